@@ -1,0 +1,1 @@
+"""Fast Bayesian disease mapping."""

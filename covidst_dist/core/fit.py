@@ -1,0 +1,74 @@
+"""The result of fitting one model, in the form in which it is stored."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+import xarray as xr
+
+Status = Literal["ok", "warning", "failed"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a fit can be trusted. Each problem says what is wrong and what to try."""
+
+    status: Status
+    problems: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        return " ".join(self.problems)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A view of a dataset: maps are its variables, and the small tables its JSON attributes.
+
+    By area and week: `log_risk_mean`, `log_risk_sd`, `log_risk_skew`, `exceedance`,
+    `exceedance_in_week`, `observed`, and `pointwise_ls`, `pointwise_dss`, `pointwise_dic`,
+    `pointwise_waic` and `pit`, which are NaN where there is no count. Each latent term (`space`,
+    `time`, `interaction`) has `<term>_effect_mean` and `<term>_effect_sd` on its own dimensions.
+    """
+
+    dataset: xr.Dataset
+
+    @property
+    def model(self) -> dict[str, Any]:
+        """The model's settings, as a sweep file states them."""
+        return self.dataset.attrs["model"]
+
+    @property
+    def baseline(self) -> float:
+        """The predictor at a relative risk of 1: zero for counts, else the overall level."""
+        return self.dataset.attrs["baseline"]
+
+    @property
+    def criteria(self) -> dict[str, float]:
+        """`dic`, `p_dic`, `waic`, `p_waic`, `ls`, `dss` and `dss_in_sample`."""
+        return self.dataset.attrs["criteria"]
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """`term`; `mean`, `sd`, `q025`, `q975` on the link scale per `increment` of the column."""
+        return pd.DataFrame(self.dataset.attrs["coefficients"])
+
+    @property
+    def hyperparameters(self) -> pd.DataFrame:
+        columns = ["name", "median", "q025", "q975"]
+        return pd.DataFrame(self.dataset.attrs["hyperparameters"], columns=columns)
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """`engine`, `solver`, `device`, and the engine's own measures of convergence."""
+        return self.dataset.attrs["diagnostics"]
+
+    @property
+    def verdict(self) -> Verdict:
+        stored = self.dataset.attrs["verdict"]
+        return Verdict(stored["status"], tuple(stored["problems"]))
+
+    @property
+    def seconds(self) -> float:
+        """The time of the fit and its criteria."""
+        return self.dataset.attrs["seconds"]
