@@ -1,0 +1,1 @@
+"""Tables that follow from a panel and its fits."""

@@ -1,0 +1,83 @@
+"""How far the answers move between cells that differ in their prior alone."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from covidst_dist.analysis.request import Request, Tables
+from covidst_dist.analysis.risk_map import on_grid
+from covidst_dist.analysis.scale import scale_of
+from covidst_dist.analysis.study import Study
+from covidst_dist.core.fit import Fit
+
+COLUMNS = [
+    "cell", "prior", "reference_cell", "reference_prior", "quantity", "shift_in_sds", "sd_ratio",
+    "measure", "reference_estimate", "estimate",
+]  # fmt: skip
+
+
+class PriorSensitivity(Request):
+    name = "prior_sensitivity"
+
+    def run(self, study: Study) -> Tables:
+        rows = [
+            {
+                "cell": cell,
+                "prior": _prior(study.fits[cell]),
+                "reference_cell": reference,
+                "reference_prior": _prior(study.fits[reference]),
+                **row,
+            }
+            for reference, *others in _families(study)
+            for cell in others
+            for row in _shifts(study.fits[reference], study.fits[cell])
+        ]
+        return {"prior_sensitivity": pd.DataFrame(rows, columns=COLUMNS)}
+
+
+def _families(study: Study) -> list[list[str]]:
+    """Cells that agree in all but the prior. The best cell leads its family, and comes first."""
+    families = defaultdict(list)
+    for cell in sorted(study.fits, key=lambda cell: cell != study.best):
+        settings = study.fits[cell].model | {"prior": None}
+        families[json.dumps(settings, sort_keys=True)].append(cell)
+    return list(families.values())
+
+
+def _prior(fit: Fit) -> str:
+    return json.dumps(fit.model["prior"]).replace('"', "")
+
+
+def _shifts(reference: Fit, other: Fit) -> Iterator[dict[str, Any]]:
+    """A row for each coefficient, then for the risks that move by a median and the most."""
+    scale = scale_of(reference)
+
+    def row(quantity: str, before: Any, after: Any) -> dict[str, Any]:
+        return {
+            "quantity": quantity,
+            "shift_in_sds": (after["mean"] - before["mean"]) / before["sd"],
+            "sd_ratio": after["sd"] / before["sd"],
+            "measure": scale.measure,
+            "reference_estimate": scale.contrast(before["mean"]),
+            "estimate": scale.contrast(after["mean"]),
+        }
+
+    before, after = (fit.coefficients.set_index("term") for fit in (reference, other))
+    for table in (before, after):
+        table.loc[table.index == "intercept", "mean"] -= reference.baseline
+    for term in before.index:
+        yield row(term, before.loc[term], after.loc[term])
+
+    before, after = _risks(reference), _risks(other)
+    order = np.argsort(((after["mean"] - before["mean"]).abs() / before["sd"]).to_numpy())
+    for label, position in [("median", order[len(order) // 2]), ("largest", order[-1])]:
+        yield row(f"{scale.quantity} ({label} shift)", before.iloc[position], after.iloc[position])
+
+
+def _risks(fit: Fit) -> pd.DataFrame:
+    mean, sd = (on_grid(fit, name).ravel() for name in ("log_risk_mean", "log_risk_sd"))
+    return pd.DataFrame({"mean": mean - fit.baseline, "sd": sd})

@@ -1,0 +1,65 @@
+"""The analyses by name: from the entries of a sweep file to tables."""
+
+import pkgutil
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from covidst_dist.analysis.request import Request, Tables
+from covidst_dist.analysis.study import Study
+from covidst_dist.core.errors import InputError, listed, unknown
+from covidst_dist.core.panel import Panel
+
+__all__ = ["ANALYSES", "Request", "check_analyses", "parse_analyses", "run_analysis"]
+
+#: Each name is also that of the module with the class, which loads when it is asked for.
+ANALYSES = {
+    "prior_sensitivity": "PriorSensitivity",
+    "risk_classes": "RiskClasses",
+}
+
+
+def parse_analyses(entries: Iterable[str | Mapping[str, Any]]) -> list[Request]:
+    """Requests from entries that are each a name or `{name: {options}}`."""
+    requests = [_parse(entry) for entry in entries]
+    repeated = [name for name, times in Counter(r.name for r in requests).items() if times > 1]
+    if repeated:
+        raise InputError(f"'analyses' has {listed(repeated)} more than once. Keep one entry.")
+    return requests
+
+
+def check_analyses(requests: Iterable[Request], panel: Panel) -> None:
+    for request in requests:
+        request.check(panel)
+
+
+def run_analysis(request: Request, study: Study) -> Tables:
+    """The tables of one analysis, by name."""
+    request.check(study.panel)
+    return request.run(study)
+
+
+def _parse(entry: object) -> Request:
+    if isinstance(entry, str):
+        entry = {entry: None}
+    if not isinstance(entry, Mapping) or len(entry) != 1:
+        raise InputError(
+            f"Each entry of 'analyses' is a name or {{name: {{options}}}}, not {entry!r}."
+        )
+    ((name, options),) = entry.items()
+    if name not in ANALYSES:
+        raise unknown("analysis", name, ANALYSES)
+    kind: type[Request] = pkgutil.resolve_name(f"{__package__}.{name}:{ANALYSES[name]}")
+    options = {} if options is None else options
+    if not isinstance(options, Mapping):
+        raise InputError(f"The options of '{name}' take the form {{option: value}}: {options!r}.")
+    for option in options:
+        if option not in kind.model_fields:
+            raise unknown(f"{name} option", option, kind.model_fields)
+    try:
+        return kind(**options)
+    except ValidationError as error:
+        faults = (f"'{fault['loc'][0]}': {fault['msg']}." for fault in error.errors())
+        raise InputError(f"In the analysis '{name}', option {' '.join(faults)}") from None

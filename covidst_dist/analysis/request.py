@@ -1,0 +1,39 @@
+"""What every analysis is: its options, what it needs, and how it runs."""
+
+from typing import ClassVar
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from covidst_dist.analysis.study import Study
+from covidst_dist.core.errors import InputError
+from covidst_dist.core.panel import Panel
+
+Tables = dict[str, pd.DataFrame]
+
+
+class Request(BaseModel):
+    """An analysis with its options, which are the fields of a subclass."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+    least_weeks: ClassVar[int] = 1
+    #: Whether `Study.full_panel` must be given.
+    needs_later_weeks: ClassVar[bool] = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the panel must have, beyond its counts."""
+        return ()
+
+    def check(self, panel: Panel) -> None:
+        """Refuse a panel on which the analysis cannot run, before anything is fitted."""
+        if panel.shape[1] < self.least_weeks:
+            raise InputError(
+                f"The analysis '{self.name}' needs at least {self.least_weeks} weeks, and the "
+                f"data has {panel.shape[1]}. Remove it from 'analyses' or give more weeks."
+            )
+
+    def run(self, study: Study) -> Tables:
+        raise NotImplementedError

@@ -1,0 +1,31 @@
+"""What a difference in the linear predictor means under each likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.core.fit import Fit
+
+
+@dataclass(frozen=True)
+class Scale:
+    #: The name of a contrast, and of the quantity that it compares.
+    measure: str
+    quantity: str
+    is_ratio: bool
+
+    def contrast(self, difference: Array) -> Array:
+        """A difference in the predictor, as this scale's measure."""
+        return np.exp(difference) if self.is_ratio else difference
+
+
+RELATIVE_RISK = Scale("relative risk", "risk", is_ratio=True)
+ODDS_RATIO = Scale("odds ratio", "odds", is_ratio=True)
+DIFFERENCE = Scale("difference", "level", is_ratio=False)
+
+_OTHER_THAN_RISK = {"binomial": ODDS_RATIO, "beta_binomial": ODDS_RATIO, "gaussian": DIFFERENCE}
+
+
+def scale_of(fit: Fit) -> Scale:
+    return _OTHER_THAN_RISK.get(fit.model["likelihood"], RELATIVE_RISK)
