@@ -16,8 +16,14 @@ __all__ = ["ANALYSES", "Request", "check_analyses", "parse_analyses", "run_analy
 
 #: Each name is also that of the module with the class, which loads when it is asked for.
 ANALYSES = {
+    "area_trends": "AreaTrends",
+    "correlation_screening": "CorrelationScreening",
+    "joinpoints": "Joinpoints",
+    "later_weeks": "LaterWeeks",
     "prior_sensitivity": "PriorSensitivity",
+    "relative_risks": "RelativeRisks",
     "risk_classes": "RiskClasses",
+    "variable_selection": "VariableSelection",
 }
 
 

@@ -1,0 +1,46 @@
+"""Whether each area rises or falls against the whole map."""
+
+import numpy as np
+from pydantic import Field
+
+from covidst_dist.analysis.effects import Effects, chance_positive
+from covidst_dist.analysis.request import Request, Tables
+from covidst_dist.analysis.study import Study
+from covidst_dist.analysis.tables import by_area, summary
+from covidst_dist.core.arrays import Array
+
+TRENDS = ("decreasing", "stable", "increasing")
+
+
+class AreaTrends(Request):
+    name = "area_trends"
+    least_weeks = 2
+
+    probability: float = Field(0.975, ge=0.5, lt=1)
+    adjusted: bool = True
+
+    def run(self, study: Study) -> Tables:
+        slopes = slope_draws(study, adjusted=self.adjusted)
+        rising = chance_positive(slopes)
+        decreasing, stable, increasing = TRENDS
+        table = by_area(
+            study.panel,
+            trend=np.select(
+                [rising > self.probability, 1 - rising > self.probability],
+                [increasing, decreasing],
+                stable,
+            ),
+            probability_increasing=rising,
+            measure=f"{study.scale.measure} per week",
+            **summary(study.scale.contrast(slopes)),
+        )
+        if not slopes.any():
+            table["note"] = "The best model has no interaction, so all areas share one trend."
+        return {"area_trends": table}
+
+
+def slope_draws(study: Study, *, adjusted: bool) -> Array:
+    """The least-squares slope of each area's space-time effect on the week, by draw."""
+    weeks = np.arange(study.panel.shape[1])
+    centred = weeks - weeks.mean()
+    return Effects.of(study.draws, adjusted=adjusted).interaction @ (centred / (centred @ centred))

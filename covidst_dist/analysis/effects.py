@@ -1,0 +1,44 @@
+"""Joint draws of the predictor, split into a spatial, a temporal and a space-time part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from covidst_dist.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Draws by area, by week, and by both. Each averages zero over each of its dimensions.
+
+    Only the prior tells a main effect from the interaction's mean, so the mean goes to the former.
+    """
+
+    space: Array
+    time: Array
+    interaction: Array
+
+    @classmethod
+    def of(cls, draws: xr.Dataset, *, adjusted: bool) -> "Effects":
+        """Adjusted effects are those of the latent terms; the others include the covariates."""
+        dimensions = ("draw", "area", "week")
+        total = np.zeros([draws.sizes[dimension] for dimension in dimensions])
+        for name in ("space", "time", "interaction") if adjusted else ("log_risk",):
+            if name in draws:
+                total += draws[name].variable.set_dims(dimensions).values
+        time = total.mean(axis=1)
+        total -= time[:, None, :]
+        space = total.mean(axis=2)
+        total -= space[:, :, None]
+        time -= time.mean(axis=1, keepdims=True)
+        # A part that the model lacks must be zero, or rounding errors would have probabilities.
+        for part in (space, time, total):
+            if max(part.max(), -part.min()) < 1e-10:
+                part[...] = 0
+        return cls(space, time, total)
+
+
+def chance_positive(draws: Array) -> Array:
+    """The share of draws above zero; NaN where the model leaves no room for either sign."""
+    return np.where(draws.any(axis=0), (draws > 0).mean(axis=0), np.nan)

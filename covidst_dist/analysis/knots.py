@@ -1,0 +1,117 @@
+"""The least-squares continuous broken line with a given number of knots.
+
+Given the line's value v at a knot, the two sides are independent, and the cost of either is a
+quadratic a v^2 - 2 b v + c. Dynamic programming keeps one such quadratic for each position of each
+knot: the one that does best beside the other side's, from a pass in the opposite direction. That
+is exact for up to two knots and a heuristic beyond; no pass does worse than the one before it.
+"""
+
+import numba
+import numpy as np
+
+from covidst_dist.core.arrays import Array
+
+PASSES = 3
+
+
+def best_knots(series: Array, count: int, spacing: int) -> tuple[Array, Array]:
+    """For each row, the positions of its knots and the sum of squared errors.
+
+    At least `spacing` observations lie between two knots and beyond each end knot.
+    """
+    rows, length = series.shape
+    line = np.linalg.qr(hinges(length, np.empty(0)))[0]
+    # No line changes the answer, and without it the sums lose fewer digits.
+    series = series - (series @ line) @ line.T
+    knots, explained = np.empty((rows, count), np.int64), np.zeros(rows)
+    if count:
+        sides = np.zeros((2, count + 2, 3, length))
+        parents = np.zeros((count + 2, length), np.int64)
+        _search(series, spacing, sides, parents, np.zeros((3, length)), knots, explained)
+    return knots, (series**2).sum(axis=1) - explained
+
+
+def most_knots(length: int, spacing: int) -> int:
+    return (length - spacing) // (spacing + 1)
+
+
+def hinges(length: int, knots: Array) -> Array:
+    """The design of the broken line: a constant, a slope, and a change of slope at each knot."""
+    position = np.arange(length, dtype=float)[:, None]
+    return np.hstack([np.ones_like(position), position, np.maximum(position - knots, 0)])
+
+
+@numba.njit(cache=True, error_model="numpy", inline="always")
+def _extended(
+    a: float, b: float, c: float, steps: float, total: float, moment: float
+) -> tuple[float, float, float]:
+    """The quadratic after one more segment, whose observations have this sum and first moment."""
+    sixth = 1 / (6 * steps)
+    end = 6 * sixth * moment
+    start = b + total - end
+    cross = (steps * steps - 1) * sixth
+    inverse = 1 / (a + (steps - 1) * (2 * steps - 1) * sixth)
+    return (
+        (steps + 1) * (2 * steps + 1) * sixth - cross * cross * inverse,
+        end - start * cross * inverse,
+        c - start * start * inverse,
+    )
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _search(
+    series: Array,
+    spacing: int,
+    sides: Array,
+    parents: Array,
+    scratch: Array,
+    knots: Array,
+    explained: Array,
+) -> None:
+    """Fill `knots` and `explained`. Layer 0 is the first observation, layer k the k-th knot."""
+    count, last = knots.shape[1], series.shape[1] - 1
+    y, totals, moments = scratch[0], scratch[1], scratch[2]
+    for row in range(series.shape[0]):
+        for step in range(PASSES):
+            # The last pass runs forwards.
+            backwards = (PASSES - step) % 2 == 0
+            own, other = sides[step % 2], sides[1 - step % 2]
+            total = moment = 0.0
+            for t in range(last + 1):
+                y[t] = series[row, last - t if backwards else t]
+                total += y[t]
+                moment += t * y[t]
+                totals[t], moments[t] = total, moment
+            own[0, 0, 0], own[0, 1, 0] = 1.0, y[0]
+
+            for k in range(1, count + 2):
+                is_knot = k <= count
+                earliest = k * (spacing + 1) - 1 if is_knot else last
+                latest = last + 1 - (count + 1 - k) * (spacing + 1) if is_knot else last
+                first_parent = (k - 1) * (spacing + 1) - 1 if k > 1 else 0
+                for t in range(earliest, latest + 1):
+                    beyond_a = beyond_b = 0.0
+                    if step and is_knot:
+                        # Both sides hold the observation at the knot, so take it out of one.
+                        beyond_a = other[count + 1 - k, 0, last - t] - 1
+                        beyond_b = other[count + 1 - k, 1, last - t] - y[t]
+                    least = np.inf
+                    for s in range(first_parent, t - spacing + 1 - is_knot if k > 1 else 1):
+                        total = totals[t] - totals[s]
+                        a, b, c = _extended(
+                            own[k - 1, 0, s],
+                            own[k - 1, 1, s],
+                            own[k - 1, 2, s],
+                            float(t - s),
+                            total,
+                            moments[t] - moments[s] - s * total,
+                        )
+                        cost = c - (b + beyond_b) * (b + beyond_b) / (a + beyond_a)
+                        if cost < least:
+                            least, parents[k, t] = cost, s
+                            own[k, 0, t], own[k, 1, t], own[k, 2, t] = a, b, c
+
+        explained[row], t = -least, last
+        for k in range(count, 0, -1):
+            t = parents[k + 1, t]
+            knots[row, k - 1] = t
