@@ -1,0 +1,87 @@
+"""What can be said about a model on a panel before fitting it. All of it is quick."""
+
+import json
+
+from covidst_dist.core.arrays import digest
+from covidst_dist.core.errors import InputError
+from covidst_dist.core.panel import Panel
+from covidst_dist.model.covariates import Regression, regression
+from covidst_dist.model.likelihoods import LIKELIHOODS
+from covidst_dist.model.observations import Observations
+from covidst_dist.model.spec import Model
+from covidst_dist.model.terms import SPACE
+from covidst_dist.model.terms.interaction import INTERACTIONS
+
+#: Raise this with any change that alters what a fit holds, so that stored fits are made again.
+ENGINE_VERSION = 1
+
+_MOST_DENSE_VARIABLES = 10_000
+_MOST_BLOCK_AREAS = 10_000
+
+
+def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
+    """Refuse a model that means nothing on this panel; otherwise give the data that it sees."""
+    check_terms(model, panel)
+    areas, weeks = panel.shape
+    variables = areas * (weeks if model.interaction != "none" else 1)
+    if model.solver == "dense" and variables > _MOST_DENSE_VARIABLES:
+        raise InputError(
+            f"`solver: dense` takes at most {_MOST_DENSE_VARIABLES:,} effects. Use `solver: auto`."
+        )
+    if model.solver == "block" and areas > _MOST_BLOCK_AREAS:
+        raise InputError(
+            f"`solver: block` takes at most {_MOST_BLOCK_AREAS:,} areas. Use `solver: auto`."
+        )
+    observations = Observations(LIKELIHOODS[model.likelihood], panel)
+    return observations, regression(model.covariates, model.lag, panel, observations.cells)
+
+
+def check_terms(model: Model, panel: Panel) -> None:
+    weeks = panel.shape[1]
+    for prefix, term in model.terms.items():
+        if weeks < term.fewest_weeks:
+            setting = prefix.partition("_")[0]
+            raise InputError(
+                f"`{setting}: {model.settings()[setting]}` needs at least {term.fewest_weeks} "
+                f"weeks, and the data has {weeks}. Use `{setting}: none`, or give more weeks."
+            )
+    spatial = {
+        "space": model.space != "none" and SPACE[model.space].structured,
+        "interaction": model.interaction != "none"
+        and INTERACTIONS[model.interaction].structured_in_space,
+    }
+    for setting, needs_neighbours in spatial.items():
+        if needs_neighbours and not len(panel.graph.edges):
+            raise InputError(
+                f"`{setting}: {getattr(model, setting)}` needs neighbours, and no two areas are "
+                "neighbours. Give a map under `data: areas:` or a list under `data: graph:`."
+            )
+
+
+def weeks_lost_to_lag(model: Model, panel: Panel) -> int:
+    """How many of the first weeks have no lagged covariates, and so cannot be fitted."""
+    weekly = [name for name in model.covariates if panel.varies_in_time(name)]
+    lost = max([0, *(model.lag - panel.earlier_weeks(name) for name in weekly if model.lag)])
+    if lost >= panel.shape[1]:
+        raise InputError(
+            f"`lag: {model.lag}` leaves no week to fit. Shorten it, or give earlier covariates."
+        )
+    return lost
+
+
+def fit_id(model: Model, panel: Panel, seed: int) -> str:
+    """A hash of all that decides a fit: the model, the data it sees, the seed and the engine."""
+    observations, fixed = check(model, panel)
+    settings = [ENGINE_VERSION, seed, model.settings(), fixed.terms, fixed.incomplete]
+    return digest(
+        json.dumps(settings, sort_keys=True),
+        panel.areas.to_numpy(),
+        repr(panel.weeks.strftime("%Y-%m-%d").tolist()),
+        panel.graph.digest,
+        observations.cells,
+        observations.y,
+        observations.width,
+        observations.size_by_cell,
+        fixed.matrix,
+        repr([f"{increment:.12g}" for increment in fixed.increments]),
+    )[:20]

@@ -1,0 +1,135 @@
+"""A model as users declare it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from covidst_dist.core.errors import InputError, unknown
+from covidst_dist.model import prior_settings
+from covidst_dist.model.likelihoods import LIKELIHOODS
+from covidst_dist.model.terms import SPACE, TIME, Term
+from covidst_dist.model.terms.interaction import INTERACTIONS
+
+ENGINES = ("auto", "nuts")
+SOLVERS = ("auto", "dense", "sparse", "block")
+_RESPONSE = ("count", "count_lower", "count_upper")
+
+
+@dataclass(frozen=True)
+class Model:
+    """The `model` block of a sweep file. Bad settings are refused here."""
+
+    likelihood: str = "poisson"
+    covariates: Sequence[str] = ()
+    lag: int = 0
+    space: str = "none"
+    #: One name, or several for their sum. Kept as a tuple.
+    time: Sequence[str] = ()
+    interaction: str = "none"
+    prior: Any = "pc"
+    engine: str = "auto"
+    solver: str = "auto"
+    #: For NUTS: the draws kept from each chain, after as many of warm-up.
+    draws: int = 1000
+
+    def __post_init__(self) -> None:
+        time = [_one_of("time", name, ["none", *TIME]) for name in _names("time", self.time)]
+        tidy = {
+            "likelihood": _one_of("likelihood", self.likelihood, LIKELIHOODS),
+            "covariates": _names("covariates", self.covariates),
+            "lag": _whole("lag", self.lag, 0, 520),
+            "space": _one_of("space", self.space, ["none", *SPACE]),
+            "time": tuple(sorted(time, key=lambda name: not TIME[name].structured)),
+            "interaction": _one_of("interaction", self.interaction, ["none", *INTERACTIONS]),
+            "engine": _one_of("engine", self.engine, ENGINES),
+            "solver": _one_of("solver", self.solver, SOLVERS),
+            "draws": _whole("draws", self.draws, 100, 100_000),
+        }
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+        if set(self.covariates) & set(_RESPONSE):
+            raise InputError(
+                "The count cannot be a covariate of itself. Drop it from `covariates`."
+            )
+        prior_settings.parse(self.prior, _every_hyperparameter())
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "Model":
+        names = [field.name for field in fields(cls)]
+        for key in settings:
+            if key not in names:
+                raise unknown("model setting", key, names)
+        return cls(**settings)
+
+    def settings(self) -> dict[str, Any]:
+        """Plain values, from which `from_settings` gives this model again."""
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        time = list(self.time) if len(self.time) > 1 else (*self.time, "none")[0]
+        return {**settings, "covariates": list(self.covariates), "time": time}
+
+    @property
+    def time_terms(self) -> dict[str, Term]:
+        """By the prefix of their hyperparameters: `time`, and then `time_iid` or the like."""
+        return {f"time_{name}" if i else "time": TIME[name] for i, name in enumerate(self.time)}
+
+    @property
+    def interaction_in_time(self) -> Term:
+        """How the interaction runs over the weeks."""
+        if not INTERACTIONS[self.interaction].structured_in_time:
+            return TIME["iid"]
+        return next((TIME[name] for name in self.time if TIME[name].structured), TIME["rw1"])
+
+    @property
+    def terms(self) -> dict[str, Term]:
+        """Every latent term, by the prefix of its hyperparameters."""
+        terms = {} if self.space == "none" else {"space": SPACE[self.space]}
+        terms |= self.time_terms
+        if self.interaction != "none":
+            terms["interaction"] = self.interaction_in_time
+        return terms
+
+    @property
+    def priors(self) -> dict[str, prior_settings.Choice]:
+        """The prior of each hyperparameter. Settings for those that it lacks have no effect."""
+        names = _prefixed(self.terms.items())
+        if own := LIKELIHOODS[self.likelihood].hyperparameter:
+            names.append(own)
+        choices = prior_settings.parse(self.prior, _every_hyperparameter())
+        return {name: prior_settings.choice_for(name, choices) for name in names}
+
+
+def _prefixed(terms: Collection[tuple[str, Term]]) -> list[str]:
+    return [f"{prefix}_{parameter}" for prefix, term in terms for parameter in term.parameters]
+
+
+def _every_hyperparameter() -> list[str]:
+    terms = [("space", term) for term in SPACE.values()]
+    for name, term in TIME.items():
+        terms += [("time", term), ("interaction", term), (f"time_{name}", term)]
+    own = [each.hyperparameter for each in LIKELIHOODS.values() if each.hyperparameter]
+    return list(dict.fromkeys(_prefixed(terms) + own))
+
+
+def _one_of(setting: str, value: Any, valid: Collection[str]) -> str:
+    name = "none" if value is None else value
+    if isinstance(name, list | tuple):
+        raise InputError(f"`{setting}` takes one value. To compare several, list them in `grid`.")
+    if not isinstance(name, str) or name not in valid:
+        raise unknown(setting, name, valid)
+    return name
+
+
+def _names(setting: str, value: Any) -> tuple[str, ...]:
+    given = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(name, list | tuple | Mapping) for name in given):
+        raise InputError(f"`{setting}` takes a name or a list of names, not {value}.")
+    names = tuple(str(name) for name in given if name not in (None, "none"))
+    if len(set(names)) < len(names):
+        raise InputError(f"`{setting}` repeats a name: {', '.join(names)}. List each once.")
+    return names
+
+
+def _whole(setting: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or value not in range(least, most + 1):
+        raise InputError(f"`{setting}` takes a whole number from {least} to {most}, not {value!r}.")
+    return int(value)
