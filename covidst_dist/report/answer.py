@@ -1,0 +1,101 @@
+"""The page's opening: what the sweep found and what to distrust, in plain words."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from covidst_dist.analysis.risk_map import RiskMap
+from covidst_dist.analysis.scale import scale_of
+from covidst_dist.core.errors import listed
+from covidst_dist.core.fit import Fit
+from covidst_dist.report.forest import Effect, Forest
+from covidst_dist.report.tables import counted, text
+from covidst_dist.sweep.results import Results
+
+#: A prior that moves an estimate by more posterior sds than this is worth a warning.
+NOTABLE_SHIFT = 0.5
+SURE = 0.95
+
+
+def winner(results: Results) -> str:
+    """Which model leads, and whether its lead is real."""
+    if results.best is None:
+        if results.pending:
+            return "There is no result yet: no model has been fitted successfully so far."
+        return "There is no result: no model could be ranked."
+    ranked = results.comparison.dropna(subset="rank")
+    best, others = results.best, ranked[ranked["cell"] != results.best]
+    so_far = " so far" if results.pending else ""
+    if others.empty:
+        return f"{best} is the only ranked model{so_far}, so there is no comparison."
+    tied = others[others["tied"]]
+    if len(tied):
+        rest = len(others) - len(tied)
+        return (
+            f"No single model wins{so_far}. {best} scores best, but it ties with "
+            f"{listed(tied['cell'], 4)}: the data cannot tell them apart."
+            + (f" It clearly beats {counted(rest, 'other model')}." if rest else "")
+        )
+    second = others.iloc[0]
+    return (
+        f"{best} is the best model{so_far}, and its lead is real: the next, {second['cell']}, is "
+        f"{text(second['ls_gap'])} behind in log score, with a standard error of "
+        f"{text(second['ls_gap_se'])}."
+    )
+
+
+def findings(results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame) -> Iterator[str]:
+    """What goes with risk in the best model, and where risk is high."""
+    scale, panel = scale_of(fit), results.panel
+    for direction, word in [(1, "Higher"), (-1, "Lower")]:
+        if effects := [effect for effect in forest.effects if effect.direction == direction]:
+            sizes = (_size(effect, scale.is_ratio) for effect in effects)
+            yield f"{word} {scale.quantity} with: {listed(sizes, 5)}."
+    if unclear := [effect.term for effect in forest.effects if not effect.direction]:
+        yield f"No clear association with: {listed(unclear)}."
+    if len(areas):
+        highest = ", ".join(areas["area"][areas["observed"]].head(3))
+        sure = (RiskMap.of(fit).exceedance[:, -1] > SURE).sum()
+        period, last = "", ""
+        if panel.shape[1] > 1:
+            period, last = " over the whole period", f" in the last week, {text(panel.weeks[-1])}"
+        yield f"Highest {scale.quantity}{period}: {highest}."
+        yield (
+            f"Above the overall level{last}, with a probability over {SURE:.0%}: {sure:,} of "
+            f"{counted(len(areas), 'area')}."
+        )
+
+
+def cautions(results: Results) -> Iterator[str]:
+    comparison = results.comparison
+    if results.pending:
+        total = len(results.pending) + len(comparison)
+        yield (
+            f"These results are partial, and the ranking may change. Still to fit: "
+            f"{len(results.pending):,} of {counted(total, 'model')}."
+        )
+    is_best = comparison["cell"] == results.best
+    for message in comparison["message"][is_best].dropna():
+        if message:
+            yield f"About the best model: {message}"
+    for status, label in [("failed", "Failed, and not ranked"), ("warning", "With warnings")]:
+        cells = comparison["cell"][~is_best & (comparison["status"] == status)]
+        if len(cells):
+            yield f"{label}: {listed(cells, 4)}. The reasons are under the ranking."
+    if unobserved := (~results.panel.is_observed.any(axis=1)).sum():
+        yield f"Estimated with no count at all, by the model alone: {counted(unobserved, 'area')}."
+    if (shifts := results.analyses.get("prior_sensitivity")) is not None:
+        is_notable = shifts["shift_in_sds"].abs() > NOTABLE_SHIFT
+        moved = shifts["quantity"][is_notable & (shifts["reference_cell"] == results.best)]
+        if len(moved):
+            yield (
+                f"Another prior moves these by more than {NOTABLE_SHIFT} posterior sd: "
+                f"{listed(moved.unique())}."
+            )
+
+
+def _size(effect: Effect, is_ratio: bool) -> str:
+    change = f"{100 * (effect.estimate - 1):+.3g}%" if is_ratio else f"{effect.estimate:+.3g}"
+    if is_ratio and effect.estimate > 10:
+        change = f"{text(effect.estimate)} times"
+    return f"{effect.term} ({change} per {text(effect.increment)})"

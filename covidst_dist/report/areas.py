@@ -1,0 +1,34 @@
+"""Areas as readers know them: by name, and the highest first."""
+
+import pandas as pd
+
+from covidst_dist.analysis.risk_map import RiskMap
+from covidst_dist.analysis.scale import scale_of
+from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
+
+
+def area_names(panel: Panel) -> list[str]:
+    """Each area's name with its id, or the id alone."""
+    names = panel.grid("name")[:, 0] if "name" in panel.columns else panel.areas
+    return [
+        area if name in ("", area) else f"{name} ({area})"
+        for area, name in zip(panel.areas, names, strict=True)
+    ]
+
+
+def ranked_areas(panel: Panel, fit: Fit) -> pd.DataFrame:
+    """The areas from the highest to the lowest; empty if the model makes them all alike."""
+    scale, risk = scale_of(fit), RiskMap.of(fit)
+    when = " in the last week" if panel.shape[1] > 1 else ""
+    table = pd.DataFrame(
+        {
+            "area": area_names(panel),
+            scale.measure: scale.contrast(risk.typical),
+            f"probability above overall{when}": risk.exceedance[:, -1],
+            "observed": panel.is_observed.any(axis=1),
+        }
+    )
+    if risk.typical.std() < 1e-9:
+        return table.head(0)
+    return table.sort_values(scale.measure, ascending=False, kind="stable")

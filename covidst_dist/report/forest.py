@@ -1,0 +1,42 @@
+"""The covariates' effects, for a forest plot and for the opening words."""
+
+from dataclasses import dataclass
+
+from covidst_dist.analysis.scale import scale_of
+from covidst_dist.core.fit import Fit
+from covidst_dist.report.axis import Axis
+
+
+@dataclass(frozen=True)
+class Effect:
+    term: str
+    increment: float
+    estimate: float
+    lower: float
+    upper: float
+    #: 1 or -1 where the interval lies wholly above or below no effect, else 0.
+    direction: int
+
+
+@dataclass(frozen=True)
+class Forest:
+    effects: list[Effect]
+    axis: Axis
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Forest":
+        is_ratio = scale_of(fit).is_ratio
+        columns = ["mean", "q025", "q975"]
+        if is_ratio:
+            columns = ["relative_risk", "relative_risk_q025", "relative_risk_q975"]
+        effects = [
+            Effect(
+                row["term"],
+                float(row["increment"]),
+                *(float(row[column]) for column in columns),
+                direction=int(row["q025"] > 0) - int(row["q975"] < 0),
+            )
+            for row in fit.coefficients.to_dict("records")
+            if row["term"] != "intercept"
+        ]
+        return cls(effects, Axis.spanning([(e.lower, e.upper) for e in effects], is_ratio))

@@ -1,0 +1,82 @@
+"""One map's values, colours and legend. The palettes are ColorBrewer's colour-blind safe ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.report.axis import round_step
+from covidst_dist.report.packing import quantised
+
+BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
+PURPLE_TO_ORANGE = ("#5e3c99", "#b2abd2", "#f7f7f7", "#fdb863", "#e66101")
+_RATIO_BREAKS = [
+    (1.02, 1.05, 1.1),
+    (1.05, 1.1, 1.25),
+    (1.1, 1.25, 1.5),
+    (1.1, 1.5, 2),
+    (1.25, 2, 4),
+]
+
+
+@dataclass(frozen=True)
+class Layer:
+    title: str
+    #: How a value reads: as a `ratio` (from its log), `difference`, `probability` or `category`.
+    kind: str
+    #: By area, or by area and week.
+    values: Array
+    breaks: Sequence[float]
+    colours: Sequence[str]
+    labels: Sequence[str]
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        return list(zip(self.colours, self.labels, strict=True))
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "breaks": list(self.breaks),
+            "colours": self.colours,
+            "labels": self.labels,
+            **quantised(self.values.T),
+        }
+
+
+def contrast_layer(title: str, differences: Array, is_ratio: bool) -> Layer:
+    """Differences in the predictor, in classes that mirror each other about zero."""
+    spread = np.nanquantile(np.abs(differences), 0.9)
+    if is_ratio:
+        ratios = next((r for r in _RATIO_BREAKS if np.log(r[-1]) >= spread), _RATIO_BREAKS[-1])
+        above = np.log(ratios)
+    else:
+        above = round_step(spread / 5 or 1) * np.array([1, 3, 5])
+    breaks = [*-above[::-1], *above]
+    labels = _ranges([f"{np.exp(value) if is_ratio else value:.3g}" for value in breaks])
+    kind = "ratio" if is_ratio else "difference"
+    return Layer(title, kind, differences, breaks, BLUE_TO_RED, labels)
+
+
+def probability_layer(title: str, probabilities: Array) -> Layer:
+    breaks = (0.05, 0.2, 0.8, 0.95)
+    labels = _ranges([f"{value:.0%}" for value in breaks])
+    return Layer(title, "probability", probabilities, breaks, PURPLE_TO_ORANGE, labels)
+
+
+def category_layer(title: str, values: Array, ordered: Sequence[str]) -> Layer:
+    """Three or five categories, from the lowest to the highest."""
+    codes = pd.Index(ordered).get_indexer(values.ravel()).reshape(values.shape)
+    colours = [BLUE_TO_RED[k] for k in {3: (0, 3, 6), 5: (0, 1, 3, 5, 6)}[len(ordered)]]
+    breaks = [code + 0.5 for code in range(len(ordered) - 1)]
+    return Layer(title, "category", np.where(codes < 0, np.nan, codes), breaks, colours, ordered)
+
+
+def _ranges(breaks: list[str]) -> list[str]:
+    between = [f"{lower} to {upper}" for lower, upper in pairwise(breaks)]
+    return [f"under {breaks[0]}", *between, f"over {breaks[-1]}"]

@@ -1,0 +1,73 @@
+"""Data frames as short tables of text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MOST_ROWS = 25
+
+_HEADINGS = {
+    "ls": "LS (leave-one-out)",
+    "ls_gap": "LS gap",
+    "ls_gap_se": "se of gap",
+    "dic": "DIC",
+    "p_dic": "pD",
+    "waic": "WAIC",
+    "p_waic": "pWAIC",
+    "dss": "DSS (leave-one-out)",
+    "dss_in_sample": "DSS (in-sample)",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: list[str]
+    is_numeric: list[bool]
+    rows: list[tuple[str, ...]]
+    length: int
+    #: The file that holds every row, if one does.
+    source: str
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, source: str = "", most: int = MOST_ROWS) -> "Table":
+        columns = [column for _, column in frame.head(most).items()]
+        return cls(
+            headings=[_heading(str(name)) for name in frame.columns],
+            is_numeric=[column.dtype.kind in "fiu" for column in columns],
+            rows=list(zip(*(map(text, column) for column in columns), strict=True)),
+            length=len(frame),
+            source=source,
+        )
+
+
+def text(value: Any) -> str:
+    """A value for reading: three significant digits, and a decimal to compare large scores."""
+    if isinstance(value, list | dict):
+        return str(value)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, pd.Timestamp):
+        return value.date().isoformat()
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    if isinstance(value, float | np.floating):
+        if value == 0:
+            return "0"
+        if 99.95 <= abs(value) < 1e9:
+            return f"{value:,.1f}"
+        # Ratios near 1 need their third decimal.
+        return f"{value:.3f}" if 1 <= abs(value) < 1.1 else f"{value:#.3g}"
+    return str(value)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _heading(column: str) -> str:
+    plain = column.replace("q025", "2.5%").replace("q975", "97.5%").replace("_", " ")
+    return _HEADINGS.get(column, plain)
