@@ -1,0 +1,1 @@
+"""From tables and polygons to a checked panel, and the panel store."""

@@ -1,0 +1,101 @@
+"""From the `data:` block of a sweep file to a checked panel."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from covidst_dist.core.errors import InputError, listed
+from covidst_dist.core.panel import Panel
+from covidst_dist.data import checks
+from covidst_dist.data.expected import EXPOSURES, with_expected
+from covidst_dist.data.settings import DataSettings
+from covidst_dist.data.sources import Reader
+from covidst_dist.data.store import is_panel_store, open_panel
+from covidst_dist.data.weeks import chosen_weeks
+
+
+def build_panel(
+    settings: DataSettings, base: Path, *, used: Collection[str] = (), continuous: bool = False
+) -> Panel:
+    """Read, join and check the data. Paths are relative to `base`.
+
+    The `used` columns must exist and be sound; a flaw in another one only leaves it out, with a
+    note. With `continuous`, the outcome may be any real number and needs no denominator.
+    """
+    reader = Reader(settings, Path(base))
+    panel = _existing_panel(reader)
+    if panel is None:
+        from covidst_dist.data.assemble import assemble
+
+        panel = assemble(reader, used, continuous=continuous)
+        provenance = settings.model_dump(mode="json", exclude_defaults=True)
+        panel = Panel(panel.dataset.assign_attrs(settings=provenance))
+    checks.check_observed(panel)
+    if not continuous:
+        panel = checks.checked_counts(panel)
+        if "trials" in panel.dataset:
+            panel = checks.checked_trials(panel, reader.notes)
+    is_needed = "expected" in used or not (continuous or "trials" in panel.dataset)
+    panel = _offset(panel, reader.notes, is_needed=is_needed, continuous=continuous)
+    if "trials" in used and "trials" not in panel.dataset:
+        raise InputError(
+            "The model needs the number of trials. Name their column with `columns: {trials: NAME}`."
+        )
+    checks.check_used(panel, used)
+    notes = dict.fromkeys([*panel.dataset.attrs.get("notes", []), *reader.notes])
+    return Panel(panel.dataset.assign_attrs(notes=list(notes)))
+
+
+def _existing_panel(reader: Reader) -> Panel | None:
+    """The panel that `counts` names, if it names one, cut to the chosen weeks."""
+    settings = reader.settings
+    path = reader.path(settings.counts)
+    if path and (path.suffix.lower() == ".zarr" or is_panel_store(path)):
+        dataset = open_panel(path).dataset
+    elif isinstance(settings.counts, Panel):
+        dataset = settings.counts.dataset
+    elif isinstance(settings.counts, xr.Dataset) and "edges" in settings.counts:
+        dataset = settings.counts
+    else:
+        return None
+    if idle := settings.model_dump(mode="json", exclude_defaults=True).keys() - {"counts", "weeks"}:
+        raise InputError(
+            f"`counts` is a finished panel, so these settings would have no effect: "
+            f"{listed(sorted(idle))}. Remove them, or build from the original files."
+        )
+    panel = Panel(dataset.compute())
+    weeks = checks.grid_of(panel).weeks
+    if settings.weeks is None:
+        return panel
+    first, last = np.searchsorted(weeks, chosen_weeks(weeks, settings.weeks, reader.notes)[[0, -1]])
+    return Panel(panel.dataset.isel(week=slice(last + 1))).without_first_weeks(int(first))
+
+
+def _offset(panel: Panel, notes: list[str], *, is_needed: bool, continuous: bool) -> Panel:
+    """The panel with sound expected counts. Where no model needs them, it may go without."""
+    if "expected" in panel.dataset:
+        method = panel.dataset.attrs.get("expected_from", "column")
+    elif "population" in panel.dataset:
+        method = "population"
+    elif is_needed:
+        raise InputError(
+            "The data has no `expected` or `population` column to compare the counts with. Add a "
+            "table that has one under `covariates`, or name it, as in "
+            f"`columns: {{population: NAME}}`. The columns are: {listed(panel.columns, 20)}."
+        )
+    else:
+        return panel
+    if continuous and not is_needed:
+        return panel
+    try:
+        ready = Panel(panel.dataset.assign_attrs(expected_from=method))
+        return with_expected(
+            checks.checked_exposure(ready, EXPOSURES.get(method, "expected"), notes)
+        )
+    except InputError as flaw:
+        if is_needed:
+            raise
+        notes.append(f"There are no expected counts, so only the trials can serve. {flaw}")
+        return Panel(panel.dataset.drop_vars("expected", errors="ignore"))

@@ -1,0 +1,18 @@
+"""Sizes far above real use. Input past them is a mistake, and is refused before it takes memory."""
+
+from covidst_dist.core.errors import InputError
+
+MOST_AREAS = 1_000_000
+MOST_WEEKS = 5_300
+MOST_CELLS = 100_000_000
+MOST_TEXT_BYTES = 1_000_000_000
+LONGEST_GAP_WEEKS = 104
+LARGEST_SUPPRESSED = 1_000
+
+
+def check_size(areas: int, weeks: int = 1) -> None:
+    if areas > MOST_AREAS or areas * weeks > MOST_CELLS:
+        raise InputError(
+            f"{areas:,} areas by {weeks:,} periods is past the limits of {MOST_AREAS:,} areas and "
+            f"{MOST_CELLS:,} cells. Check the ids and dates, or use a coarser map or fewer weeks."
+        )

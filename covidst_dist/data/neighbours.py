@@ -1,0 +1,69 @@
+"""Which areas there are, and which of them are neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import InputError, listed
+from covidst_dist.core.graph import Graph
+from covidst_dist.data.contiguity import contiguity
+from covidst_dist.data.ids import id_column, mismatch, read_ids, sorted_ids
+from covidst_dist.data.maps import Map
+from covidst_dist.data.sources import Reader
+
+_NEIGHBOUR = ("neighbour", "neighbor")
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    areas: pd.Index
+    graph: Graph
+    #: The source that decides which areas exist, for messages.
+    origin: str
+
+
+def find_region(reader: Reader, area_map: Map | None, counted: Array, counts: str) -> Region:
+    """The map's areas; without a map, the `counted` ids and those of any list of neighbours."""
+    settings = reader.settings
+    if not isinstance(settings.graph, str):
+        if area_map:
+            return _listed_region(reader, area_map.areas, area_map.table.label, is_closed=True)
+        return _listed_region(reader, sorted_ids(counted), counts, is_closed=False)
+    if area_map:
+        graph = contiguity(area_map, settings.graph, settings.snap, reader.notes)
+        return Region(area_map.areas, graph, area_map.table.label)
+    reader.notes.append("No area has a neighbour: `data` has no `areas` map and no `graph` file.")
+    areas = sorted_ids(counted)
+    return Region(areas, Graph(len(areas), []), counts)
+
+
+def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: bool) -> Region:
+    source, width = reader.settings.graph, reader.settings.id_width
+    table = reader.table(source, "graph", *_NEIGHBOUR)
+    first = id_column(table, reader.key_names(source, "area"))
+    second = table.find(*_NEIGHBOUR)
+    if second is None:
+        raise InputError(
+            f"{table.label} has no column 'neighbour'. A graph file has the header area,neighbour "
+            "and one pair of ids a row."
+        )
+    is_pair = table.text(second) != ""
+    own, others = read_ids(table, first, width), read_ids(table.take(is_pair), second, width)
+    named = np.concatenate([own, others])
+    if strays := set(named) - set(areas):
+        column = first if strays & set(own) else second
+        refusal = mismatch(table, column, named, areas, origin)
+        if is_closed:
+            raise refusal
+        # Ids that are left over on both sides may be one area spelled in two ways.
+        if not set(areas) <= set(named):
+            raise InputError(f"{refusal} List a true island in a row with a blank neighbour.")
+        areas, origin = sorted_ids(named), table.label
+    pairs = np.column_stack([areas.get_indexer(own[is_pair]), areas.get_indexer(others)])
+    if (loops := pairs[:, 0] == pairs[:, 1]).any():
+        reader.notes.append(
+            f"{table.label}: left out the links of {listed(sorted_ids(others[loops]))} to itself."
+        )
+    return Region(areas, Graph(len(areas), pairs), origin)
