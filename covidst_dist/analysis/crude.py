@@ -1,34 +1,31 @@
 """What the counts say of each area, with no model."""
 
 import numpy as np
-from scipy.special import logit
 
-from covidst_dist.analysis.scale import DIFFERENCE, ODDS_RATIO, Scale
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.panel import Panel
+from covidst_dist.model import cells
+from covidst_dist.model.likelihoods import LIKELIHOODS
+from covidst_dist.model.observations import Observations
 
 
-def crude_contrast(panel: Panel, scale: Scale) -> Array:
+def crude_contrast(panel: Panel, likelihood_name: str) -> Array:
     """Each area against the overall level of its observed weeks, on the scale of the predictor.
 
-    Half a case keeps an area with none finite. An area never observed is NaN.
+    A suppressed count stands at the middle of its range. An area never observed is NaN.
     """
-    counts = panel.grid("count")
-    if "count_lower" in panel.columns:
-        midpoints = (panel.grid("count_lower") + panel.grid("count_upper")) / 2
-        counts = np.where(np.isnan(counts), midpoints, counts)
-    exposure = (
-        1.0 if scale == DIFFERENCE else panel.grid("trials" if scale == ODDS_RATIO else "expected")
+    likelihood = LIKELIHOODS[likelihood_name]
+    observed = Observations(likelihood, panel)
+    counts, sizes = (
+        cells.by_area_and_week(observed.on_cells(values, 0.0), panel.shape[0])
+        for values in (observed.y + observed.width / 2, observed.size)
     )
-    known = np.isfinite(counts + exposure)
-    counts, exposure = np.where(known, counts, 0), np.where(known, exposure, 0)
+    # Half a case, and half a non-case among trials, keep the extremes finite.
+    extra_count = 0.5 if likelihood.discrete else 0.0
+    extra_size = 1.0 if likelihood.size_column == "trials" else 0.0
     with np.errstate(divide="ignore", invalid="ignore"):
-        weekly_rate = np.nan_to_num(counts.sum(axis=0) / exposure.sum(axis=0))
-        total, at_overall_rate, size = counts.sum(axis=1), exposure @ weekly_rate, exposure.sum(1)
-        if scale == DIFFERENCE:
-            contrast = (total - at_overall_rate) / size
-        elif scale == ODDS_RATIO:
-            contrast = logit((total + 0.5) / (size + 1)) - logit(at_overall_rate / size)
-        else:
-            contrast = np.log((total + 0.5) / at_overall_rate)
+        weekly = np.nan_to_num(counts.sum(axis=0) / sizes.sum(axis=0))
+        overall = sizes @ weekly / sizes.sum(axis=1)
+        own = (counts.sum(axis=1) + extra_count) / (sizes.sum(axis=1) + extra_size)
+        contrast = likelihood.link(own) - likelihood.link(overall)
     return np.where(np.isfinite(contrast), contrast, np.nan)

@@ -27,7 +27,7 @@ def best_knots(series: Array, count: int, spacing: int) -> tuple[Array, Array]:
     if count:
         sides = np.zeros((2, count + 2, 3, length))
         parents = np.zeros((count + 2, length), np.int64)
-        _search(series, spacing, sides, parents, np.zeros((3, length)), knots, explained)
+        _search(series, spacing, sides, parents, np.zeros((7, length)), knots, explained)
     return knots, (series**2).sum(axis=1) - explained
 
 
@@ -71,6 +71,7 @@ def _search(
     """Fill `knots` and `explained`. Layer 0 is the first observation, layer k the k-th knot."""
     count, last = knots.shape[1], series.shape[1] - 1
     y, totals, moments = scratch[0], scratch[1], scratch[2]
+    new_a, new_b, new_c, costs = scratch[3], scratch[4], scratch[5], scratch[6]
     for row in range(series.shape[0]):
         for step in range(PASSES):
             # The last pass runs forwards.
@@ -88,28 +89,36 @@ def _search(
                 is_knot = k <= count
                 earliest = k * (spacing + 1) - 1 if is_knot else last
                 latest = last + 1 - (count + 1 - k) * (spacing + 1) if is_knot else last
-                first_parent = (k - 1) * (spacing + 1) - 1 if k > 1 else 0
+                first_start = (k - 1) * (spacing + 1) - 1 if k > 1 else 0
+                before_a, before_b, before_c = own[k - 1, 0], own[k - 1, 1], own[k - 1, 2]
                 for t in range(earliest, latest + 1):
                     beyond_a = beyond_b = 0.0
                     if step and is_knot:
                         # Both sides hold the observation at the knot, so take it out of one.
                         beyond_a = other[count + 1 - k, 0, last - t] - 1
                         beyond_b = other[count + 1 - k, 1, last - t] - y[t]
-                    least = np.inf
-                    for s in range(first_parent, t - spacing + 1 - is_knot if k > 1 else 1):
-                        total = totals[t] - totals[s]
+                    stop = t - spacing + 1 - is_knot if k > 1 else 1
+                    starts = range(np.uint32(first_start), np.uint32(stop))
+                    total_to_t, moment_to_t = totals[t], moments[t]
+                    # Unsigned positions and no branch let the compiler vectorise this loop.
+                    for s in starts:
+                        total = total_to_t - totals[s]
+                        moment = moment_to_t - moments[s] - s * total
                         a, b, c = _extended(
-                            own[k - 1, 0, s],
-                            own[k - 1, 1, s],
-                            own[k - 1, 2, s],
-                            float(t - s),
-                            total,
-                            moments[t] - moments[s] - s * total,
+                            before_a[s], before_b[s], before_c[s], t - float(s), total, moment
                         )
-                        cost = c - (b + beyond_b) * (b + beyond_b) / (a + beyond_a)
-                        if cost < least:
-                            least, parents[k, t] = cost, s
-                            own[k, 0, t], own[k, 1, t], own[k, 2, t] = a, b, c
+                        new_a[s], new_b[s], new_c[s] = a, b, c
+                        costs[s] = c - (b + beyond_b) * (b + beyond_b) / (a + beyond_a)
+                    least, start = np.inf, np.uint32(first_start)
+                    for s in starts:
+                        if costs[s] < least:
+                            least, start = costs[s], s
+                    parents[k, t] = start
+                    own[k, 0, t], own[k, 1, t], own[k, 2, t] = (
+                        new_a[start],
+                        new_b[start],
+                        new_c[start],
+                    )
 
         explained[row], t = -least, last
         for k in range(count, 0, -1):

@@ -26,11 +26,11 @@ class LaterWeeks(Request):
         panel, scale = study.panel, study.scale
         unseen = self._unseen(panel, study.full_panel or panel)
         risk = RiskMap.of(study.fit)
-        later = crude_contrast(unseen, scale)
+        later = crude_contrast(unseen, study.likelihood)
         maps = {
             "fitted": risk.typical,
             "last_fitted_week": risk.mean[:, -1],
-            "crude": crude_contrast(panel, scale),
+            "crude": crude_contrast(panel, study.likelihood),
         }
         comparisons = {(name, "later"): (values, later) for name, values in maps.items()}
         maps |= {"later": later, "change": later - risk.typical}

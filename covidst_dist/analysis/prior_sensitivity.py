@@ -27,25 +27,27 @@ class PriorSensitivity(Request):
         rows = [
             {
                 "cell": cell,
-                "prior": _prior(study.fits[cell]),
-                "reference_cell": reference,
-                "reference_prior": _prior(study.fits[reference]),
+                "prior": _prior(fit),
+                "reference_cell": reference_cell,
+                "reference_prior": _prior(reference),
                 **row,
             }
-            for reference, *others in _families(study)
-            for cell in others
-            for row in _shifts(study.fits[reference], study.fits[cell])
+            for (reference_cell, reference), *others in _families(study)
+            for cell, fit in others
+            for row in _shifts(reference, fit)
         ]
         return {"prior_sensitivity": pd.DataFrame(rows, columns=COLUMNS)}
 
 
-def _families(study: Study) -> list[list[str]]:
+def _families(study: Study) -> Iterator[list[tuple[str, Fit]]]:
     """Cells that agree in all but the prior. The best cell leads its family, and comes first."""
     families = defaultdict(list)
     for cell in sorted(study.fits, key=lambda cell: cell != study.best):
         settings = study.fits[cell].model | {"prior": None}
         families[json.dumps(settings, sort_keys=True)].append(cell)
-    return list(families.values())
+    # Stored fits open on use, so only one family is in memory at a time.
+    for cells in families.values():
+        yield [(cell, study.fits[cell]) for cell in cells]
 
 
 def _prior(fit: Fit) -> str:

@@ -68,4 +68,6 @@ def _parse(entry: object) -> Request:
         return kind(**options)
     except ValidationError as error:
         faults = (f"'{fault['loc'][0]}': {fault['msg']}." for fault in error.errors())
-        raise InputError(f"In the analysis '{name}', option {' '.join(faults)}") from None
+        # A sweep file has lists where the classes have tuples.
+        reasons = " ".join(faults).replace("tuple", "list")
+        raise InputError(f"In the analysis '{name}', option {reasons}") from None

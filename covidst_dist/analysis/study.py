@@ -34,6 +34,10 @@ class Study:
         return self.fits[self.best]
 
     @property
+    def likelihood(self) -> str:
+        return self.fit.model["likelihood"]
+
+    @property
     def scale(self) -> Scale:
         return scale_of(self.fit)
 

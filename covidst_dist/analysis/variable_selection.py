@@ -32,7 +32,7 @@ class VariableSelection(CandidateRequest):
         self._check_values(self._area_means(panel, panel.is_observed.any(axis=1)))
 
     def run(self, study: Study) -> Tables:
-        response = crude_contrast(study.panel, study.scale)
+        response = crude_contrast(study.panel, study.likelihood)
         known = ~np.isnan(response)
         return self.select(self._area_means(study.panel, known), response[known])
 
