@@ -112,7 +112,7 @@ def _search(
                     least, start = np.inf, np.uint32(first_start)
                     for s in starts:
                         if costs[s] < least:
-                            least, start = costs[s], s
+                            least, start = costs[s], np.uint32(s)
                     parents[k, t] = start
                     own[k, 0, t], own[k, 1, t], own[k, 2, t] = (
                         new_a[start],

@@ -29,7 +29,7 @@ class VariableSelection(CandidateRequest):
 
     def check(self, panel: Panel) -> None:
         super().check(panel)
-        self._check_values(self._area_means(panel, panel.is_observed.any(axis=1)))
+        self._check_values(self._area_means(panel, np.flatnonzero(panel.is_observed.any(axis=1))))
 
     def run(self, study: Study) -> Tables:
         response = crude_contrast(study.panel, study.likelihood)

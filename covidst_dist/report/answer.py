@@ -8,6 +8,7 @@ from covidst_dist.analysis.risk_map import RiskMap
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.core.errors import listed
 from covidst_dist.core.fit import Fit
+from covidst_dist.report.areas import reference_level
 from covidst_dist.report.forest import Effect, Forest
 from covidst_dist.report.tables import counted, text
 from covidst_dist.sweep.results import Results
@@ -61,7 +62,7 @@ def findings(results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame) ->
             period, last = " over the whole period", f" in the last week, {text(panel.weeks[-1])}"
         yield f"Highest {scale.quantity}{period}: {highest}."
         yield (
-            f"Above the overall level{last}, with a probability over {SURE:.0%}: {sure:,} of "
+            f"Above {reference_level(fit)}{last}, with a probability over {SURE:.0%}: {sure:,} of "
             f"{counted(len(areas), 'area')}."
         )
 
@@ -78,8 +79,14 @@ def cautions(results: Results) -> Iterator[str]:
     for message in comparison["message"][is_best].dropna():
         if message:
             yield f"About the best model: {message}"
-    for status, label in [("failed", "Failed, and not ranked"), ("warning", "With warnings")]:
-        cells = comparison["cell"][~is_best & (comparison["status"] == status)]
+    has_failed = comparison["status"] == "failed"
+    flawed = {
+        "Failed, and not ranked": has_failed,
+        "Fitted, but cannot be compared with the rest": ~has_failed & comparison["rank"].isna(),
+        "With warnings": ~is_best & (comparison["status"] == "warning"),
+    }
+    for label, rows in flawed.items():
+        cells = comparison["cell"][rows]
         if len(cells):
             yield f"{label}: {listed(cells, 4)}. The reasons are under the ranking."
     if unobserved := (~results.panel.is_observed.any(axis=1)).sum():
@@ -98,4 +105,4 @@ def _size(effect: Effect, is_ratio: bool) -> str:
     change = f"{100 * (effect.estimate - 1):+.3g}%" if is_ratio else f"{effect.estimate:+.3g}"
     if is_ratio and effect.estimate > 10:
         change = f"{text(effect.estimate)} times"
-    return f"{effect.term} ({change} per {text(effect.increment)})"
+    return f"{effect.term} ({change} per {effect.increment:.4g})"

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from covidst_dist.analysis.risk_map import RiskMap
-from covidst_dist.analysis.scale import scale_of
+from covidst_dist.analysis.scale import RELATIVE_RISK, scale_of
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 
@@ -17,15 +17,22 @@ def area_names(panel: Panel) -> list[str]:
     ]
 
 
+def reference_level(fit: Fit) -> str:
+    """What the maps compare an area with."""
+    if fit.dataset.sizes["week"] > 1:
+        return "the week's overall level"
+    return "the expected level" if scale_of(fit) == RELATIVE_RISK else "the overall level"
+
+
 def ranked_areas(panel: Panel, fit: Fit) -> pd.DataFrame:
     """The areas from the highest to the lowest; empty if the model makes them all alike."""
     scale, risk = scale_of(fit), RiskMap.of(fit)
-    when = " in the last week" if panel.shape[1] > 1 else ""
+    when = " (last week)" if panel.shape[1] > 1 else ""
     table = pd.DataFrame(
         {
             "area": area_names(panel),
             scale.measure: scale.contrast(risk.typical),
-            f"probability above overall{when}": risk.exceedance[:, -1],
+            f"probability above {reference_level(fit)}{when}": risk.exceedance[:, -1],
             "observed": panel.is_observed.any(axis=1),
         }
     )

@@ -26,15 +26,16 @@ class Forest:
     @classmethod
     def of(cls, fit: Fit) -> "Forest":
         is_ratio = scale_of(fit).is_ratio
-        columns = ["mean", "q025", "q975"]
-        if is_ratio:
-            columns = ["relative_risk", "relative_risk_q025", "relative_risk_q975"]
+        estimate, prefix = ("relative_risk", "relative_risk_") if is_ratio else ("mean", "")
+        lower, upper = f"{prefix}q025", f"{prefix}q975"
         effects = [
             Effect(
                 row["term"],
                 float(row["increment"]),
-                *(float(row[column]) for column in columns),
-                direction=int(row["q025"] > 0) - int(row["q975"] < 0),
+                float(row[estimate]),
+                float(row[lower]),
+                float(row[upper]),
+                int(row["q025"] > 0) - int(row["q975"] < 0),
             )
             for row in fit.coefficients.to_dict("records")
             if row["term"] != "intercept"

@@ -15,7 +15,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.geometry import crs, polygons
-from covidst_dist.report.areas import area_names
+from covidst_dist.report.areas import area_names, reference_level
 from covidst_dist.report.axis import linearised
 from covidst_dist.report.layers import Layer, category_layer, contrast_layer, probability_layer
 from covidst_dist.report.outlines import outlines
@@ -55,7 +55,8 @@ def _is_in_degrees(panel: Panel) -> bool:
 
 def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Iterator[Layer]:
     scale, risk = scale_of(fit), RiskMap.of(fit)
-    measure, above = scale.measure.capitalize(), f"Probability of {scale.quantity} above"
+    measure, reference = scale.measure.capitalize(), reference_level(fit)
+    against, above = f"{measure} against {reference}", f"Probability of being above {reference}"
 
     def column(table: str, name: str) -> Array:
         return analyses[table].set_index("area")[name].reindex(panel.areas).to_numpy()
@@ -65,14 +66,14 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
         return analyses["risk_classes"]["risk_class"].to_numpy().reshape(panel.shape)
 
     if panel.shape[1] == 1:
-        yield contrast_layer(measure, risk.typical, scale.is_ratio)
-        yield probability_layer(f"{above} the overall level", risk.exceedance[:, 0])
+        yield contrast_layer(against, risk.typical, scale.is_ratio)
+        yield probability_layer(above, risk.exceedance[:, 0])
         if "risk_classes" in analyses:
             yield category_layer("Risk class", classes()[:, 0], CLASSES)
     else:
         yield contrast_layer(f"{measure} in a typical week", risk.typical, scale.is_ratio)
-        yield contrast_layer(f"{measure} against the week's overall", risk.mean, scale.is_ratio)
-        yield probability_layer(f"{above} the week's overall", risk.exceedance)
+        yield contrast_layer(against, risk.mean, scale.is_ratio)
+        yield probability_layer(above, risk.exceedance)
         if "risk_classes" in analyses:
             yield category_layer("Risk class in the week", classes(), CLASSES)
 

@@ -55,12 +55,13 @@ def text(value: Any) -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if isinstance(value, float | np.floating):
-        if value == 0:
+        size = abs(float(value))
+        if size == 0:
             return "0"
-        if 99.95 <= abs(value) < 1e9:
+        if 99.95 <= size < 1e9:
             return f"{value:,.1f}"
         # Ratios near 1 need their third decimal.
-        return f"{value:.3f}" if 1 <= abs(value) < 1.1 else f"{value:#.3g}"
+        return f"{value:.3f}" if 1 <= size < 1.1 else f"{value:#.3g}"
     return str(value)
 
 

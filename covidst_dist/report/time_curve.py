@@ -48,7 +48,7 @@ class TimeCurve:
         labelled = np.unique(np.linspace(0, len(weeks) - 1, 6).round().astype(int))
         return cls(
             axis,
-            weeks=[(across[week], text(weeks[week])) for week in labelled],
+            weeks=[(float(across[week]), text(weeks[week])) for week in labelled],
             overall=points["overall"],
             effect=points.get("mean", []),
             band=points.get("q025", []) + points.get("q975", [])[::-1],

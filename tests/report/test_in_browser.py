@@ -1,0 +1,55 @@
+import numpy as np
+
+from covidst_dist.report.page import render
+from tests.report.browser import ask, needs_chromium
+from tests.report.sketches import results_of, strip_of_squares
+
+pytestmark = needs_chromium
+
+BLUE, WHITE, RED = "2166ac", "f7f7f7", "b2182b"
+PURPLE, ORANGE = "5e3c99", "e66101"
+
+# For each map and each of its three squares: the colour, or "hatched", and the tooltip.
+LOOK = """
+const look = () => [...document.querySelectorAll("canvas")].map((canvas) => [1, 3, 5].map((k) => {
+  const box = canvas.getBoundingClientRect();
+  const at = {clientX: box.left + box.width * k / 6, clientY: box.top + box.height / 2};
+  canvas.dispatchEvent(new PointerEvent("pointermove", at));
+  const patch = canvas.getContext("2d").getImageData(canvas.width * k / 6, 100, 20, 1).data;
+  const hex = [...patch.slice(0, 3)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  const isPlain = new Set(new Uint32Array(patch.buffer)).size === 1;
+  return [isPlain ? hex : "hatched", document.getElementById("tooltip").textContent];
+}));
+"""
+
+
+def colours(squares):
+    return [colour for colour, _ in squares]
+
+
+def test_each_area_gets_its_colour_and_its_name(tmp_path):
+    name = "<img src=x onerror=fail()> & Åre"
+    panel = strip_of_squares([1, np.nan, 3], name=[name, "", "East"])
+    page = render(results_of(panel, np.log([0.2, 1, 5])))
+    risk, exceedance = ask(page, LOOK + "return look();", tmp_path)
+    assert risk == [
+        [BLUE, f"{name} (0)\n0.20"],
+        ["hatched", "1\n1.00 (no count: from the model alone)"],
+        [RED, "East (2)\n5.00"],
+    ]
+    assert colours(exceedance) == [PURPLE, "hatched", ORANGE]
+
+
+def test_the_slider_redraws_the_weekly_maps(tmp_path):
+    count = np.ones((3, 2))
+    count[1, 0] = np.nan
+    # The second week reverses the first, under a wave that lifts every area.
+    page = render(results_of(strip_of_squares(count), [[-2, 7], [0, 5], [2, 3]]))
+    move = """const before = look(), slider = document.getElementById("week");
+    slider.value = 0;
+    slider.dispatchEvent(new Event("input"));
+    return [before, look(), document.getElementById("week-label").textContent];"""
+    last, first, label = ask(page, LOOK + move, tmp_path)
+    assert list(map(colours, last)) == [[WHITE] * 3, [RED, WHITE, BLUE], [ORANGE, WHITE, PURPLE]]
+    assert list(map(colours, first[1:])) == [[BLUE, "hatched", RED], [PURPLE, "hatched", ORANGE]]
+    assert label == "2020-01-06"
