@@ -16,6 +16,7 @@ from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, with_keys, 
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.maps import read_map
 from covidst_dist.data.neighbours import find_region
+from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.strata import standardise
 from covidst_dist.data.tables import name_key
@@ -28,9 +29,9 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
     """The panel as the files state it, before its values are checked and `expected` is scaled."""
     settings, notes = reader.settings, reader.notes
     counts = read_keyed(reader, settings.counts, "counts")
-    if "week" not in counts.keys and reader.key_names(settings.counts, "week")[0] != "week":
-        name = reader.key_names(settings.counts, "week")[0]
-        raise no_column([counts], name, "Correct the name of the week column.")
+    week = reader.key_names(settings.counts, "week")[0]
+    if week != "week" and "week" not in counts.keys:
+        raise no_column([counts], week, "Correct the name of the week column.")
     others = [
         read_keyed(reader, source, "covariates", needs_area=False) for source in settings.covariates
     ]
@@ -56,26 +57,33 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
     if settings.absent_rows == "zero":
         notes.append(f"{counts.table.label}: cells without a row have a count of 0, as declared.")
     variables |= _denominators(reader, tables, grid, used, continuous=continuous)
-    attrs = {"expected_from": "column"} if "expected" in variables else {}
+    variables |= _aliases(variables, settings, used)
+    plain = [name for name in used if name not in {*variables, *_DENOMINATORS}]
+    variables |= other_columns(tables, grid, settings, plain, notes)
+    attrs = {}
     if standard:
         variables = {"population": standard.population} | variables
         variables["expected"], attrs["expected_from"] = standard.expected, standard.method
     if "expected" in variables:
         variables["expected"] = variables["expected"].set_dims(grid.sizes).copy()
-    roles = {
-        name_key(column): role for role, column in settings.columns if column and role in variables
-    } | {role: role for role in variables}
-    plain = [name for name in used if name_key(name) not in {*roles, *_DENOMINATORS}]
-    variables |= other_columns(tables, grid, settings, plain, notes)
-    # A role's column also answers to its own name.
-    for name in [*used, *(column for _, column in settings.columns if column)]:
-        if name not in variables and name_key(name) in roles:
-            variables[name] = variables[roles[name_key(name)]]
 
     coords = {"area": np.asarray(grid.areas), "week": pd.DatetimeIndex(weeks).as_unit("ns")}
     variables["edges"] = xr.Variable(("edge", "end"), region.graph.edges)
     panel = Panel(xr.Dataset(variables, coords, attrs)).without_first_weeks(earlier)
     return with_polygons(panel, area_map.shapes, area_map.crs) if area_map else panel
+
+
+def _aliases(
+    by_role: dict[str, xr.Variable], settings: DataSettings, used: Collection[str]
+) -> dict[str, xr.Variable]:
+    """A role's column under the user's own names for it, so that it can be a covariate too."""
+    names = {role: name for role, name in settings.columns if role in by_role}
+    roles = {name_key(name): role for role, name in names.items()}
+    return {
+        name: by_role[roles[name_key(name)]]
+        for name in [*used, *names.values()]
+        if name_key(name) in roles and name not in {"count", *_DENOMINATORS}
+    }
 
 
 def _denominators(
@@ -93,7 +101,8 @@ def _denominators(
         if role == "expected" and settings.strata:
             reader.notes.append(f"Column '{name}' is not used: `strata` makes the expected counts.")
             continue
-        is_spare = continuous or (role == "population" and ("expected" in found or settings.strata))
+        is_replaced = role == "population" and ("expected" in found or settings.strata)
+        is_spare = role != "trials" and (continuous or "trials" in found or is_replaced)
         try:
             found[role] = gather(tables, name, grid, settings, as_numbers=True)
         except InputError as flaw:

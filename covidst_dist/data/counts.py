@@ -77,11 +77,12 @@ def read_counts(
         for marker in settings.missing:
             blank &= ~is_marked(table, name, marker)
         if blank.any() and not suppressed.any() and _has_threshold(count):
+            remedy = declare(pd.unique(table.text(name)[blank]), count)
             raise table.fault(
                 name,
                 f"the counts look suppressed: {np.count_nonzero(blank):,} cells are blank and no "
                 f"positive count is below {count[count > 0].min():g}. See "
-                f"{table.locate(name, blank)}. {declare(pd.unique(table.text(name)[blank]), count)}",
+                f"{table.locate(name, blank)}. {remedy}",
             )
     return count, lower, upper
 

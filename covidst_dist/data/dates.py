@@ -43,13 +43,15 @@ def read_dates(table: Table, name: str) -> Array:
             f"{table.locate(name, codes == len(best))}. Write each week as a date like 2020-03-01 "
             'or an ISO week like 2020-W10, or state the form, as in `date_format: "%d/%m/%Y"`.',
         )
-    for other in readings.values():
-        if len(other) == len(texts) and other != best:
+    (form, best), *rivals = (item for item in readings.items() if len(item[1]) == len(texts))
+    for other_form, other in rivals:
+        if other != best:
             first = next(at for at, day in enumerate(best) if day != other[at])
             raise table.fault(
                 name,
                 f"'{texts[first]}' could be {best[first]} or {other[first]}. State the order under "
-                '`data`, as in `date_format: "%d/%m/%Y"` or `date_format: "%m/%d/%Y"`.',
+                f'`data`: `date_format: "{form.replace(" ", "/")}"` or '
+                f'`date_format: "{other_form.replace(" ", "/")}"`.',
             )
     return np.array(best, dtype="datetime64[D]")[codes]
 

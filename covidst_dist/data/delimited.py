@@ -26,7 +26,7 @@ def read_delimited(path: Path, label: str, spelling: Spelling, keys: Collection[
         skipped, separator = _find_header(list(islice(lines, _HEADER_WITHIN_LINES)), keys)
         lines.seek(0)
         reader = csv.reader(
-            islice(lines, skipped, None), delimiter=separator, skipinitialspace=True
+            islice(lines, skipped, None), delimiter=separator, skipinitialspace=True, strict=True
         )
         header = next(reader, [])
         width = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)

@@ -30,18 +30,19 @@ def build_panel(
         from covidst_dist.data.assemble import assemble
 
         panel = assemble(reader, used, continuous=continuous)
-        provenance = settings.model_dump(mode="json", exclude_defaults=True)
-        panel = Panel(panel.dataset.assign_attrs(settings=provenance))
+        panel = Panel(panel.dataset.assign_attrs(settings=settings.stated()))
     checks.check_observed(panel)
     if not continuous:
         panel = checks.checked_counts(panel)
         if "trials" in panel.dataset:
             panel = checks.checked_trials(panel, reader.notes)
-    is_needed = "expected" in used or not (continuous or "trials" in panel.dataset)
-    panel = _offset(panel, reader.notes, is_needed=is_needed, continuous=continuous)
+    if "expected" in used or not (continuous or "trials" in panel.dataset):
+        panel = _with_sound_expected(panel, reader.notes)
+    else:
+        panel = _with_spare_expected(panel, reader.notes)
     if "trials" in used and "trials" not in panel.dataset:
         raise InputError(
-            "The model needs the number of trials. Name their column with `columns: {trials: NAME}`."
+            "The model needs trials. Name their column with `columns: {trials: NAME}`."
         )
     checks.check_used(panel, used)
     notes = dict.fromkeys([*panel.dataset.attrs.get("notes", []), *reader.notes])
@@ -60,7 +61,7 @@ def _existing_panel(reader: Reader) -> Panel | None:
         dataset = settings.counts
     else:
         return None
-    if idle := settings.model_dump(mode="json", exclude_defaults=True).keys() - {"counts", "weeks"}:
+    if idle := settings.stated().keys() - {"counts", "weeks"}:
         raise InputError(
             f"`counts` is a finished panel, so these settings would have no effect: "
             f"{listed(sorted(idle))}. Remove them, or build from the original files."
@@ -73,29 +74,28 @@ def _existing_panel(reader: Reader) -> Panel | None:
     return Panel(panel.dataset.isel(week=slice(last + 1))).without_first_weeks(int(first))
 
 
-def _offset(panel: Panel, notes: list[str], *, is_needed: bool, continuous: bool) -> Panel:
-    """The panel with sound expected counts. Where no model needs them, it may go without."""
+def _with_sound_expected(panel: Panel, notes: list[str]) -> Panel:
     if "expected" in panel.dataset:
         method = panel.dataset.attrs.get("expected_from", "column")
     elif "population" in panel.dataset:
         method = "population"
-    elif is_needed:
+    else:
         raise InputError(
             "The data has no `expected` or `population` column to compare the counts with. Add a "
             "table that has one under `covariates`, or name it, as in "
             f"`columns: {{population: NAME}}`. The columns are: {listed(panel.columns, 20)}."
         )
-    else:
-        return panel
-    if continuous and not is_needed:
+    panel = Panel(panel.dataset.assign_attrs(expected_from=method))
+    return with_expected(checks.checked_exposure(panel, EXPOSURES.get(method, "expected"), notes))
+
+
+def _with_spare_expected(panel: Panel, notes: list[str]) -> Panel:
+    """Expected counts that no model needs: kept for other sweeps, where they can be had."""
+    if "expected" not in panel.dataset and "population" not in panel.dataset:
         return panel
     try:
-        ready = Panel(panel.dataset.assign_attrs(expected_from=method))
-        return with_expected(
-            checks.checked_exposure(ready, EXPOSURES.get(method, "expected"), notes)
-        )
+        sound = _with_sound_expected(checks.checked_counts(panel), [])
     except InputError as flaw:
-        if is_needed:
-            raise
-        notes.append(f"There are no expected counts, so only the trials can serve. {flaw}")
+        notes.append(f"The panel has no expected counts, which models of counts need. {flaw}")
         return Panel(panel.dataset.drop_vars("expected", errors="ignore"))
+    return Panel(sound.dataset.assign(count=panel.dataset["count"]))

@@ -71,7 +71,7 @@ def read_numbers(table: Table, name: str, missing: Collection[str] = ()) -> Arra
 
 
 def _parse_distinct(table: Table, name: str, texts: Array) -> Array:
-    decimal = table.spelling.decimal
+    decimal: str | None = table.spelling.decimal
     # Semicolons come from the places where a point groups thousands.
     point_is_decimal = decimal == "." or (decimal is None and table.separator != ";")
     if point_is_decimal and not re.search(r"[^-+.0-9eE]", "".join(texts)):

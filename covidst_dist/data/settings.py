@@ -26,14 +26,6 @@ _IN_MEMORY = {"DataFrame", "Dataset", "Panel"}
 class _Block(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown("key", key, cls.model_fields)
-        return given
-
 
 class Spelling(_Block):
     """How text, numbers and dates are written, where a file does not make that plain."""
@@ -63,6 +55,8 @@ class File(Spelling):
 
 def _source(given: Any) -> Any:
     if isinstance(given, dict):
+        for key in given.keys() - File.model_fields.keys():
+            raise unknown("key", key, File.model_fields)
         return File.model_validate(given)
     if isinstance(given, str | os.PathLike):
         return Path(given)
@@ -102,6 +96,8 @@ _JSON = PlainSerializer(_as_json, when_used="json")
 #: A path, a `File`, or a table or map in memory.
 Source = Annotated[Any, BeforeValidator(_source), _JSON]
 OptionalSource = Annotated[Any, BeforeValidator(_optional_source), _JSON]
+#: The first and last date to keep. None leaves that end open.
+Window = tuple[date | None, date | None]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
 
@@ -144,7 +140,7 @@ class DataSettings(Spelling):
     covariates: Annotated[list[Source], BeforeValidator(_as_list)] = []
     graph: Annotated[Any, BeforeValidator(_graph), _JSON] = "queen"
     columns: Columns = Columns()
-    weeks: tuple[date, date] | None = None
+    weeks: Window | None = None
     suppressed: dict[str, tuple[int, int]] = {}
     missing: Texts = []
     absent_rows: Literal["missing", "zero"] = "missing"
@@ -154,9 +150,16 @@ class DataSettings(Spelling):
     snap: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
     strata: Strata | None = None
 
+    def stated(self) -> dict[str, Any]:
+        """The settings that differ from the defaults, as JSON values."""
+        defaults = DataSettings(counts="").model_dump(mode="json")
+        given = self.model_dump(mode="json")
+        return {key: value for key, value in given.items() if value != defaults[key]}
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.weeks and self.weeks[0] > self.weeks[1]:
+        first, last = self.weeks or (None, None)
+        if first and last and first > last:
             raise ValueError("`weeks` ends before it starts. Write [first, last].")
         for marker, (lower, upper) in self.suppressed.items():
             if not 0 <= lower <= upper <= LARGEST_SUPPRESSED:

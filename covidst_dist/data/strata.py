@@ -147,13 +147,15 @@ def _add_up(
     if (stratum < 0).any():
         where = table.locate(by, stratum < 0)
         raise table.fault(by, f"strata without a population: {where}. Use the same labels in both.")
-    values, lower, _ = read_counts(table, name, settings)
-    if (unsound := ~np.isnan(lower) | (values < 0) | (values % 1 > 0)).any():
+    if settings.suppressed:
         raise table.fault(
             name,
-            f"counts by stratum must be exact, whole and not negative: "
-            f"{table.locate(name, unsound)}. Correct them, or give totals and reference `rates`.",
+            "suppressed counts cannot be added over strata. Give totals and reference `rates`.",
         )
+    values = read_counts(table, name, settings)[0]
+    if (unsound := (values < 0) | (values % 1 > 0)).any():
+        where = table.locate(name, unsound)
+        raise table.fault(name, f"negative or fractional: {where}. Correct these counts.")
     positions = np.column_stack(grid.positions(counts))
     cells, first, cell = np.unique(positions, axis=0, return_index=True, return_inverse=True)
     people = population.to_numpy()[cells[:, 0]]

@@ -1,7 +1,6 @@
 """The time axis: consecutive weeks on the weekday of the counts."""
 
 from collections.abc import Sequence
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.data.keyed import Keyed
 from covidst_dist.data.limits import LONGEST_GAP_WEEKS, MOST_WEEKS
+from covidst_dist.data.settings import Window
 
 ONE_PERIOD = np.array(["NaT"], dtype="datetime64[D]")
 _WEEK = np.timedelta64(7, "D")
@@ -18,7 +18,7 @@ _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "W
 
 
 def time_axis(
-    counts: Keyed, others: Sequence[Keyed], window: tuple[date, date] | None, notes: list[str]
+    counts: Keyed, others: Sequence[Keyed], window: Window | None, notes: list[str]
 ) -> tuple[Array, int]:
     """The weeks from the first in any table to the last to be fitted, and how many precede that."""
     weekly = [keyed for keyed in (counts, *others) if "week" in keyed.keys]
@@ -45,7 +45,7 @@ def time_axis(
     return weeks, len(weeks) - len(fitted)
 
 
-def chosen_weeks(weeks: Array, window: tuple[date, date] | None, notes: list[str]) -> Array:
+def chosen_weeks(weeks: Array, window: Window | None, notes: list[str]) -> Array:
     """Those of the counts' weeks that the `weeks` setting keeps."""
     if window is None:
         return weeks
@@ -54,7 +54,7 @@ def chosen_weeks(weeks: Array, window: tuple[date, date] | None, notes: list[str
             "`weeks` is set, but the counts have no week column. Name that column with "
             "`columns: {week: NAME}`, or remove `weeks`."
         )
-    first, last = np.array(window, dtype="datetime64[D]")
+    first, last = np.array([window[0] or weeks[0], window[1] or weeks[-1]], dtype="datetime64[D]")
     chosen = weeks[(weeks >= first) & (weeks <= last)]
     span = f"the counts run from {weeks[0]} to {weeks[-1]}"
     if not len(chosen):
