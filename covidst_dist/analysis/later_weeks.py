@@ -22,6 +22,9 @@ class LaterWeeks(Request):
     weeks: int | None = Field(None, ge=1)
     highest_share: float = Field(0.2, gt=0, lt=1)
 
+    def check_later_weeks(self, panel: Panel, full_panel: Panel) -> None:
+        self._unseen(panel, full_panel)
+
     def run(self, study: Study) -> Tables:
         panel, scale = study.panel, study.scale
         unseen = self._unseen(panel, study.full_panel or panel)

@@ -36,9 +36,14 @@ def parse_analyses(entries: Iterable[str | Mapping[str, Any]]) -> list[Request]:
     return requests
 
 
-def check_analyses(requests: Iterable[Request], panel: Panel) -> None:
+def check_analyses(
+    requests: Iterable[Request], panel: Panel, full_panel: Panel | None = None
+) -> None:
+    """Refuse what cannot run on these panels, which are those of the `Study` to come."""
     for request in requests:
         request.check(panel)
+        if full_panel is not None:
+            request.check_later_weeks(panel, full_panel)
 
 
 def run_analysis(request: Request, study: Study) -> Tables:

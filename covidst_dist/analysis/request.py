@@ -35,5 +35,8 @@ class Request(BaseModel):
                 f"data has {panel.shape[1]}. Remove it from 'analyses' or give more weeks."
             )
 
+    def check_later_weeks(self, panel: Panel, full_panel: Panel) -> None:
+        """Refuse data whose weeks after the fit cannot serve the analysis."""
+
     def run(self, study: Study) -> Tables:
         raise NotImplementedError

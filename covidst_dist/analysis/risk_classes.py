@@ -7,6 +7,7 @@ from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.risk_map import RiskMap
 from covidst_dist.analysis.study import Study
 from covidst_dist.analysis.tables import by_area_and_week
+from covidst_dist.core.skew import exceedance
 
 CLASSES = ("extreme low", "low", "intermediate", "elevated", "extreme high")
 
@@ -18,8 +19,6 @@ class RiskClasses(Request):
     extreme: float = Field(1.5, gt=1)
 
     def run(self, study: Study) -> Tables:
-        from covidst_dist.core.skew import exceedance
-
         risk = RiskMap.of(study.fit)
         # A ratio of 1.5 has no counterpart among differences, so they have no extreme classes.
         far_above = far_below = np.full(risk.mean.shape, np.nan)
@@ -40,6 +39,6 @@ class RiskClasses(Request):
             exceedance=risk.exceedance,
             probability_extreme_high=far_above,
             probability_extreme_low=far_below,
-            observed=study.panel.is_observed,
+            observed=risk.observed,
         )
         return {"risk_classes": table}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 
@@ -14,16 +16,20 @@ class RiskMap:
     sd: Array
     skew: Array
     exceedance: Array
+    #: Where a count informed the fit.
+    observed: Array
 
     @classmethod
     def of(cls, fit: Fit) -> "RiskMap":
-        if fit.dataset.sizes["week"] > 1:
-            mean = on_grid(fit, "log_risk_in_week_mean")
-            sd, exceedance = "log_risk_in_week_sd", "exceedance_in_week"
-        else:
+        sd, skew = on_grid(fit, "log_risk_sd"), on_grid(fit, "log_risk_skew")
+        observed = on_grid(fit, "observed")
+        if fit.dataset.sizes["week"] == 1:
             mean = on_grid(fit, "log_risk_mean") - fit.baseline
-            sd, exceedance = "log_risk_sd", "exceedance"
-        return cls(mean, on_grid(fit, sd), on_grid(fit, "log_risk_skew"), on_grid(fit, exceedance))
+            return cls(mean, sd, skew, on_grid(fit, "exceedance"), observed)
+        mean, in_week_sd = (on_grid(fit, f"log_risk_in_week_{name}") for name in ("mean", "sd"))
+        # The skew leaves with the share of the variance that the week's level takes.
+        skew = skew * np.minimum(in_week_sd / sd, 1) ** 3
+        return cls(mean, in_week_sd, skew, on_grid(fit, "exceedance_in_week"), observed)
 
     @property
     def typical(self) -> Array:

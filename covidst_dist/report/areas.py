@@ -33,7 +33,7 @@ def ranked_areas(panel: Panel, fit: Fit) -> pd.DataFrame:
             "area": area_names(panel),
             scale.measure: scale.contrast(risk.typical),
             f"probability above {reference_level(fit)}{when}": risk.exceedance[:, -1],
-            "observed": panel.is_observed.any(axis=1),
+            "observed": risk.observed.any(axis=1),
         }
     )
     if risk.typical.std() < 1e-9:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from covidst_dist.analysis.area_trends import TRENDS
 from covidst_dist.analysis.risk_classes import CLASSES
-from covidst_dist.analysis.risk_map import RiskMap
+from covidst_dist.analysis.risk_map import RiskMap, on_grid
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
@@ -26,6 +26,7 @@ from covidst_dist.report.tables import text
 @dataclass(frozen=True)
 class Maps:
     layers: list[Layer]
+    has_unobserved: bool
     #: Everything that the page's script draws from.
     payload: dict[str, Any]
 
@@ -35,15 +36,15 @@ class Maps:
         shapes = polygons(panel)
         if shapes is None or (drawn := outlines(shapes, _is_in_degrees(panel))) is None:
             return None
-        layers = list(_layers(panel, fit, analyses))
+        layers, observed = list(_layers(panel, fit, analyses)), on_grid(fit, "observed")
         payload = {
             "outlines": drawn,
             "names": area_names(panel),
             "weeks": [text(week) for week in panel.weeks],
-            "observed": packed(np.packbits(panel.is_observed.T, bitorder="little"), "u1"),
+            "observed": packed(np.packbits(observed.T, bitorder="little"), "u1"),
             "layers": [layer.payload for layer in layers],
         }
-        return cls(layers, payload)
+        return cls(layers, not observed.all(), payload)
 
 
 def _is_in_degrees(panel: Panel) -> bool:

@@ -52,7 +52,6 @@ def _best_cell(results: Results, cell: str) -> dict[str, Any]:
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),
         "areas": Table.of(areas.head(10)),
         "maps": Maps.of(panel, fit, analyses),
-        "has_unobserved": not panel.is_observed.all(),
         "is_weekly": is_weekly,
         "curve": TimeCurve.of(fit, panel.weeks, analyses) if is_weekly else None,
     }

@@ -19,12 +19,13 @@ def path_panel(count, **columns):
     return Panel.from_arrays(graph, count, **{"expected": np.ones(areas), **columns})
 
 
-def stated_fit(mean, sd=0.1, *, baseline=0.0, coefficients=(), **settings):
+def stated_fit(mean, sd=0.1, *, baseline=0.0, observed=True, coefficients=(), **settings):
     mean = np.asarray(mean, float).reshape(len(mean), -1)
     sd = np.broadcast_to(sd, mean.shape)
     in_week = mean - mean.mean(axis=0)
     variables = {
         "log_risk_mean": mean,
+        "observed": np.broadcast_to(observed, mean.shape),
         "log_risk_sd": sd,
         "log_risk_skew": 0 * mean,
         "exceedance": ndtr((mean - baseline) / sd),

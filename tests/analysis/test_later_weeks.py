@@ -4,6 +4,7 @@ from scipy import stats
 from scipy.special import logit
 
 from covidst_dist.analysis.crude import crude_contrast
+from covidst_dist.analysis.registry import check_analyses, parse_analyses
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 from tests.analysis.made_up import path_panel, run, stated_fit, stated_study
@@ -54,6 +55,9 @@ def test_trends_are_scored_on_the_change_since_the_fit():
 def test_no_later_count_is_refused():
     with pytest.raises(InputError, match="after the last fitted week"):
         check(np.full(10, np.nan))
+    panel = path_panel(np.ones((3, 4)))
+    with pytest.raises(InputError, match="after the last fitted week"):
+        check_analyses(parse_analyses(["later_weeks"]), panel, full_panel=panel)
 
 
 def test_crude_contrasts_follow_the_likelihood():

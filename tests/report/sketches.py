@@ -26,7 +26,9 @@ def results_of(panel, mean=None, *, cells=None, effects=(), likelihood="poisson"
     """`effects` holds a term, its mean and its sd. The first ranked cell is the best."""
     cells = [cell("only", 1)] if cells is None else cells
     mean = np.zeros(panel.shape) if mean is None else mean
-    fit = stated_fit(mean, coefficients=effects, likelihood=likelihood, covariates=[])
+    fit = stated_fit(
+        mean, observed=panel.is_observed, coefficients=effects, likelihood=likelihood, covariates=[]
+    )
     terms = fit.coefficients.eval("q025 = mean - 2 * sd\nq975 = mean + 2 * sd\nincrement = 1.0")
     for suffix, column in {"": "mean", "_q025": "q025", "_q975": "q975"}.items():
         terms[f"relative_risk{suffix}"] = np.exp(terms[column])
