@@ -17,6 +17,15 @@ def by_area_and_week(values: Array, areas: int) -> Array:
     return values.reshape(*values.shape[:-1], -1, areas).swapaxes(-1, -2)
 
 
+def labelled(
+    axis: str, values: Array, panel: Panel, *leading: str
+) -> tuple[tuple[str, ...], Array]:
+    """An xarray variable from values whose last axis is `area`, `week` or `cell`."""
+    if axis == "cell":
+        return (*leading, "area", "week"), by_area_and_week(values, panel.shape[0])
+    return (*leading, axis), values
+
+
 def name_cells(panel: Panel, chosen: Array) -> str:
     """The areas among the chosen cells, and their weeks unless that is all of them."""
     grid = by_area_and_week(chosen, panel.shape[0])

@@ -69,6 +69,10 @@ def weeks_lost_to_lag(model: Model, panel: Panel) -> int:
     return lost
 
 
+def without_weeks_lost_to_lag(model: Model, panel: Panel) -> Panel:
+    return panel.without_first_weeks(weeks_lost_to_lag(model, panel))
+
+
 def fit_id(model: Model, panel: Panel, seed: int) -> str:
     """A hash of all that decides a fit: the model, the data it sees, the seed and the engine."""
     observations, fixed = check(model, panel)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from covidst_dist.core.arrays import Array
+from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.panel import Panel
 from covidst_dist.model import prior_settings
 from covidst_dist.model.check import check
@@ -51,6 +51,11 @@ class LatentModel:
         #: A vague prior must stay vague for a Gaussian response in any unit.
         reach = 1.0 if self.observations.likelihood.discrete else (self.observations.y**2).mean()
         self.coefficient_variance = COEFFICIENT_VARIANCE * max(1.0, float(reach))
+
+    @cached_property
+    def data_id(self) -> str:
+        """A hash of the counts in their places, which no rounding can change."""
+        return digest(repr((self.shape, self.size)), self.observations.cells, self.observations.y)
 
     def values(self, theta: Number) -> dict[str, Number]:
         return {name: prior.value(theta[i]) for i, (name, prior) in enumerate(self.priors.items())}
@@ -127,3 +132,10 @@ class LatentModel:
         """The reported terms and the coefficients in a latent vector, or in each column."""
         terms = {term: sum(latent[span] for span in spans) for term, spans in self.terms.items()}
         return {**terms, "coefficient": latent[self.coefficients]}
+
+    @cached_property
+    def effect_spans(self) -> dict[str, slice]:
+        """Where each of the effects lies when they are laid end to end."""
+        effects = self.effects(np.zeros(self.size))
+        ends = np.cumsum([0, *map(len, effects.values())]).tolist()
+        return {name: slice(*span) for name, span in zip(effects, pairwise(ends), strict=True)}

@@ -1,0 +1,50 @@
+"""What an engine hands to scoring. Arrays run over cells, through the areas week by week."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from covidst_dist.core.arrays import Array
+
+#: The median and the ends of the 95% interval.
+LEVELS = (0.5, 0.025, 0.975)
+
+
+class Marginals(NamedTuple):
+    mean: Array
+    sd: Array
+    skew: Array | float = 0.0
+
+
+class Cavities(NamedTuple):
+    """At one value of the hyperparameters, each observation's predictor given all the others."""
+
+    weight: float
+    mean: Array
+    variance: Array
+    #: The likelihood's own hyperparameter.
+    spread: float
+
+
+class Draws(NamedTuple):
+    #: By draw and observation.
+    predictor: Array
+    spread: Array
+
+
+@dataclass(frozen=True)
+class Posterior:
+    predictor: Marginals
+    #: The predictor less that week's overall level.
+    in_week: Marginals
+    #: Each latent term, and `coefficient`.
+    effects: dict[str, Marginals]
+    #: By level and term.
+    coefficient_quantiles: Array
+    #: By name, at each level.
+    hyperparameters: dict[str, Array]
+    cavities: list[Cavities]
+    #: From a sampler. Without them, a predictor's marginal is its cavity times its likelihood.
+    draws: Draws | None
+    diagnostics: dict[str, Any]
+    #: What joint draws are later made from: variables of the stored fit, with their dimensions.
+    state: dict[str, tuple[tuple[str, ...], Array]]

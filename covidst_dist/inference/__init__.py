@@ -1,0 +1,1 @@
+"""Fitting: a model and a panel give a posterior."""

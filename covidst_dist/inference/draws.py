@@ -1,0 +1,31 @@
+"""Joint posterior draws from a stored fit."""
+
+import numpy as np
+import xarray as xr
+
+from covidst_dist.core.errors import InputError
+from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
+from covidst_dist.inference.engines import engine_for
+from covidst_dist.model.cells import labelled
+from covidst_dist.model.check import without_weeks_lost_to_lag
+from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.spec import Model
+
+
+def joint_draws(fit: Fit, panel: Panel, count: int, seed: int = 0) -> xr.Dataset:
+    """`log_risk`, `coefficient` and each latent term, along `draw`, on the panel of the fit."""
+    model = Model.from_settings(fit.model)
+    panel = without_weeks_lost_to_lag(model, panel)
+    latent = LatentModel(model, panel)
+    if latent.data_id != fit.dataset.attrs["data_id"]:
+        raise InputError("This panel is not the one that the fit saw. Pass that panel.")
+    vectors = engine_for(model).draw(latent, fit.dataset, count, np.random.default_rng(seed))
+    effects = latent.effects(vectors)
+    variables = {
+        "log_risk": labelled("cell", latent.predictor(vectors).T, panel, "draw"),
+        "coefficient": (("draw", "term"), effects["coefficient"].T),
+        **{f.term: labelled(f.axis, effects[f.term].T, panel, "draw") for f in latent.fields},
+    }
+    coordinates = {"area": panel.areas, "week": panel.weeks, "term": latent.regression.terms}
+    return xr.Dataset(variables, coordinates)

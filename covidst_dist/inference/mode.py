@@ -1,0 +1,76 @@
+"""The search for the most probable hyperparameters."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.inference.propagation import TOLERANCE, Point
+from covidst_dist.inference.surface import Surface
+
+#: In squared posterior sds. The ridges correct for a centre that is slightly off.
+_NEAR_ENOUGH = 0.1
+_MOST_STEPS = 80
+_LONGEST_STEP = 1.5
+
+
+class Mode(NamedTuple):
+    point: Point
+    curvature: Array
+    #: The squared sds that seemed to remain.
+    distance: float
+
+
+def find_mode(surface: Surface) -> Mode:
+    """Quasi-Newton steps. Sites are settled only as finely as the distance left calls for."""
+    if not surface.start.size:
+        return Mode(surface.at(surface.start, []), np.empty((0, 0)), 0.0)
+    best = surface.at(surface.start, [], 0.01 * len(surface.propagation.latent.observations))
+    path, reach = [best], _LONGEST_STEP
+    for _ in range(_MOST_STEPS):
+        curvature = _curvature(best, path)
+        step = _newton_step(surface, best, curvature)
+        distance = float(best.gradient @ step)
+        if distance < _NEAR_ENOUGH or reach < 1e-3:
+            if best.residual < TOLERANCE or best.sweeps > 20:
+                break
+            best = path[-1] = surface.at(best.theta, [best])
+            continue
+        step *= min(1.0, reach / np.abs(step).max())
+        tolerance = max(TOLERANCE, 0.01 * float(best.gradient @ step))
+        trial = surface.at(
+            best.theta + step, [best, *(p for p in path if p is not best)], tolerance
+        )
+        path = [*path[-2 * len(step) - 1 :], trial]
+        if trial.log_density > best.log_density - 2 * (best.residual + trial.residual) - 1e-3:
+            best, reach = trial, min(2 * reach, _LONGEST_STEP)
+        else:
+            reach = np.abs(step).max() / 2
+            path.append(best)
+    return Mode(best, curvature, distance)
+
+
+def _curvature(best: Point, path: list[Point]) -> Array:
+    """The information here, corrected by a damped BFGS update for each recent step."""
+    curvature = best.information.copy()
+    for before, after in pairwise(path):
+        step, change = after.theta - before.theta, before.gradient - after.gradient
+        expected = curvature @ step
+        seen, foreseen = step @ change, step @ expected
+        if foreseen < 1e-12:
+            continue
+        if seen < 0.1 * foreseen:
+            change += (0.1 * foreseen - seen) / (foreseen - seen) * (expected - change)
+        curvature += np.outer(change, change) / (step @ change)
+        curvature -= np.outer(expected, expected) / foreseen
+    return curvature
+
+
+def _newton_step(surface: Surface, point: Point, curvature: Array) -> Array:
+    pushing_out = np.where(
+        point.gradient > 0, point.theta >= surface.upper, point.theta <= surface.lower
+    )
+    free, step = ~pushing_out, np.zeros(len(point.theta))
+    step[free] = np.linalg.solve(curvature[np.ix_(free, free)], point.gradient[free])
+    return step

@@ -1,0 +1,36 @@
+"""The linear algebra that the engine asks for.
+
+With piece weights c and site precisions w, the latent vector has the posterior precision
+H = sum_k c_k B_k'B_k + A' diag(w) A, and the covariance S: H's inverse where the zero sums hold.
+"""
+
+from typing import NamedTuple, Protocol
+
+from covidst_dist.core.arrays import Array
+
+
+class Variances(NamedTuple):
+    #: diag(A S A'), by cell.
+    predictor: Array
+    #: tr(B_k S B_k'), by piece.
+    traces: Array
+    #: Of each reported term and then the coefficients, end to end.
+    effects: Array
+
+
+class Factor(Protocol):
+    @property
+    def log_det(self) -> float:
+        """Of H where the zero sums hold, up to a constant that is the solver's own."""
+
+    def solve(self, right: Array) -> Array:
+        """S times a vector or a matrix."""
+
+    def variances(self) -> Variances: ...
+
+
+class Solver(Protocol):
+    name: str
+    device: str
+
+    def factorise(self, weights: Array, site_precision: Array) -> Factor: ...

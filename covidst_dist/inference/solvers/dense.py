@@ -1,0 +1,44 @@
+"""The slow, obvious solver that the others are tested against."""
+
+import numpy as np
+from scipy.linalg import null_space
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.inference.solvers.base import Variances
+from covidst_dist.model.latent import LatentModel
+
+
+class DenseSolver:
+    name = "dense"
+    device = "cpu"
+
+    def __init__(self, latent: LatentModel) -> None:
+        self.latent = latent
+        sums = latent.zero_sums.toarray()
+        #: An orthonormal basis of the latent vectors whose zero sums hold.
+        self.basis = null_space(sums) if len(sums) else np.eye(latent.size)
+        self.design = latent.predictor(self.basis)
+        self.root = latent.root @ self.basis
+        self.effects = np.concatenate(list(latent.effects(self.basis).values()))
+
+    def factorise(self, weights: Array, site_precision: Array) -> "DenseFactor":
+        prior = self.root.T * weights[self.latent.piece_of_row] @ self.root
+        return DenseFactor(self, prior + self.design.T * site_precision @ self.design)
+
+
+class DenseFactor:
+    def __init__(self, solver: DenseSolver, precision: Array) -> None:
+        self._solver = solver
+        self._covariance = np.linalg.inv(precision)
+        self.log_det = float(np.linalg.slogdet(precision)[1])
+
+    def solve(self, right: Array) -> Array:
+        return self._solver.basis @ (self._covariance @ (self._solver.basis.T @ right))
+
+    def variances(self) -> Variances:
+        solver = self._solver
+        predictor, rows, effects = (
+            (rows @ self._covariance * rows).sum(axis=1)
+            for rows in (solver.design, solver.root, solver.effects)
+        )
+        return Variances(predictor, np.bincount(solver.latent.piece_of_row, rows), effects)

@@ -1,0 +1,96 @@
+"""Fit one model, score it, judge it, and lay the result out for storing."""
+
+import time
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from covidst_dist.core import skew
+from covidst_dist.core.arrays import Array, digest
+from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
+from covidst_dist.core.posterior import Posterior
+from covidst_dist.inference.checkpoint import Checkpoint
+from covidst_dist.inference.engines import engine_for
+from covidst_dist.model.cells import labelled
+from covidst_dist.model.check import without_weeks_lost_to_lag
+from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.spec import Model
+from covidst_dist.scoring.criteria import CRITERIA, pointwise
+from covidst_dist.scoring.verdict import judge
+
+
+def evaluate(
+    model: Model, panel: Panel, seed: int = 0, checkpoint: Checkpoint | None = None
+) -> Fit:
+    """A long fit saves its progress in `checkpoint`, and resumes from it to the same answer."""
+    started = time.perf_counter()
+    panel = without_weeks_lost_to_lag(model, panel)
+    latent = LatentModel(model, panel)
+    observations = latent.observations
+    posterior = engine_for(model).fit(latent, seed, checkpoint)
+    scores = pointwise(observations, posterior)
+    verdict = judge(latent, posterior, scores)
+    attributes = {
+        "model": model.settings(),
+        "seed": seed,
+        "data_id": latent.data_id,
+        "observations_id": digest(observations.cells, observations.y, observations.width),
+        "discrete": observations.likelihood.discrete,
+        "baseline": observations.baseline,
+        "criteria": {name: float(np.nansum(scores[name])) for name in CRITERIA},
+        "coefficients": _coefficients(latent, posterior),
+        "hyperparameters": [
+            dict(zip(("name", "median", "q025", "q975"), (name, *levels.tolist()), strict=True))
+            for name, levels in posterior.hyperparameters.items()
+        ],
+        "diagnostics": posterior.diagnostics,
+        "verdict": {"status": verdict.status, "problems": list(verdict.problems)},
+    }
+    variables = {
+        name: labelled("cell", values, panel)
+        for name, values in _maps(latent, posterior, scores).items()
+    }
+    for field in latent.fields:
+        effect = posterior.effects[field.term]
+        variables[f"{field.term}_effect_mean"] = labelled(field.axis, effect.mean, panel)
+        variables[f"{field.term}_effect_sd"] = labelled(field.axis, effect.sd, panel)
+    coordinates = {name: panel.dataset[name].variable for name in ("area", "week")}
+    attributes["seconds"] = time.perf_counter() - started
+    return Fit(xr.Dataset(variables | posterior.state, coordinates, attributes))
+
+
+def _maps(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -> dict[str, Array]:
+    observations, risk, in_week = latent.observations, posterior.predictor, posterior.in_week
+    return {
+        "log_risk_mean": risk.mean,
+        "log_risk_sd": risk.sd,
+        "log_risk_skew": np.asarray(risk.skew),
+        "exceedance": skew.exceedance(*risk, observations.baseline),
+        "log_risk_in_week_mean": in_week.mean,
+        "log_risk_in_week_sd": in_week.sd,
+        "exceedance_in_week": skew.exceedance(*in_week, 0.0),
+        "observed": observations.on_cells(np.ones(len(observations)), 0.0) > 0,
+        "pit": observations.on_cells(scores["pit"], np.nan),
+        **{
+            f"pointwise_{name}": observations.on_cells(scores[name], np.nan)
+            for name in ("ls", "dss", "dic", "waic")
+        },
+    }
+
+
+def _coefficients(latent: LatentModel, posterior: Posterior) -> dict[str, list[Any]]:
+    mean, sd, _ = posterior.effects["coefficient"]
+    median, low, high = posterior.coefficient_quantiles
+    table = {
+        "term": latent.regression.terms,
+        **{"mean": mean.tolist(), "sd": sd.tolist(), "q025": low.tolist(), "q975": high.tolist()},
+        "increment": latent.regression.increments,
+    }
+    for suffix, values in {"": median, "_q025": low, "_q975": high}.items():
+        is_ratio = latent.observations.likelihood.discrete
+        table[f"relative_risk{suffix}"] = (
+            np.exp(values).tolist() if is_ratio else [None] * len(mean)
+        )
+    return table

@@ -1,0 +1,137 @@
+"""Whether a fit can be trusted; where not, what is wrong and what to try."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import listed
+from covidst_dist.core.fit import Status, Verdict
+from covidst_dist.core.posterior import Posterior
+from covidst_dist.model.latent import LatentModel
+
+Problems = Iterator[tuple[Status, str]]
+
+
+def judge(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -> Verdict:
+    found = [
+        *_numbers(posterior, scores),
+        *_convergence(posterior.diagnostics),
+        *_hyperparameters(latent, posterior),
+        *_effects(latent, posterior),
+        *_calibration(latent, scores),
+    ]
+    levels = {level for level, _ in found}
+    status: Status = "failed" if "failed" in levels else "warning" if found else "ok"
+    return Verdict(status, tuple(text for _, text in found))
+
+
+def _numbers(posterior: Posterior, scores: dict[str, Array]) -> Problems:
+    needed = (*posterior.predictor[:2], scores["ls"], scores["dic"], scores["waic"])
+    if not all(np.isfinite(values).all() for values in needed):
+        yield (
+            "failed",
+            "Some results are not finite. Check for extreme counts, or simplify the model.",
+        )
+
+
+def _convergence(measures: dict[str, Any]) -> Problems:
+    limits = {
+        "site_residual": (0.1, 10, "The approximation did not settle (residual {:.2g})."),
+        "distance_from_mode": (1, 5, "The search ended {:.1f} sds from the best hyperparameters."),
+        "r_hat": (1.05, 1.2, "The chains disagree (R-hat {:.2f})."),
+    }
+    sampled = measures["engine"] == "nuts"
+    remedy = (
+        " Raise `draws`, or use `engine: auto`."
+        if sampled
+        else " Simplify the model, or try `engine: nuts`."
+    )
+    for name, (doubtful, useless, text) in limits.items():
+        if not (value := measures.get(name, 0)) <= doubtful:
+            yield "warning" if value <= useless else "failed", text.format(value) + remedy
+    if sampled and measures["ess"] < 100:
+        yield "warning", f"The smallest effective sample size is {measures['ess']:.0f}.{remedy}"
+    if sampled and measures["divergences"] > 0.005 * measures["draws"]:
+        yield (
+            "warning",
+            (
+                f"{measures['divergences']} of {measures['draws']} draws diverged, so the tails may be "
+                "biased. Compare with `engine: auto`, or tighten the priors."
+            ),
+        )
+
+
+def _hyperparameters(latent: LatentModel, posterior: Posterior) -> Problems:
+    for name, prior in latent.priors.items():
+        median = posterior.hyperparameters[name][0]
+        if median > prior.implausible:
+            yield (
+                "warning",
+                (
+                    f"{name} is {median:.3g}, more than its prior allows for, so the prior is holding "
+                    "it down. Widen that prior."
+                ),
+            )
+    model = latent.model
+    by_cell = model.interaction == "I" or (
+        latent.shape[1] == 1 and model.space in ("iid", "bym", "bym2")
+    )
+    if by_cell and model.likelihood == "gaussian":
+        yield (
+            "warning",
+            (
+                "noise_sd and the independent effects describe the same variation, so only their "
+                "priors divide it between them. Drop the independent term, as `space: icar` does."
+            ),
+        )
+
+
+def _effects(latent: LatentModel, posterior: Posterior) -> Problems:
+    if latent.regression.incomplete:
+        yield (
+            "warning",
+            (
+                f"Some cells without a count lack {listed(latent.regression.incomplete)}, and are "
+                "predicted at the average. Fill those values in to predict them properly."
+            ),
+        )
+    if not latent.observations.likelihood.discrete:
+        return
+    sds = posterior.effects["coefficient"].sd
+    if loose := [term for term, sd in zip(latent.regression.terms, sds, strict=True) if sd > 3]:
+        yield (
+            "warning",
+            (
+                f"The counts barely limit {listed(loose)}, so those estimates mostly reflect a vague "
+                "prior. Merge categories that have no cases, or drop the covariate."
+            ),
+        )
+    elif unknown := int((posterior.predictor.sd > 5).sum()):
+        yield (
+            "warning",
+            (
+                f"The risk in {unknown:,} cells is all but unknown (log sd above 5), as no counts are "
+                "near them. A term that extrapolates less, such as `rw1` or `ar1`, would limit it."
+            ),
+        )
+
+
+def _calibration(latent: LatentModel, scores: dict[str, Array]) -> Problems:
+    pit = scores["pit"]
+    outside = float(((pit < 0.025) | (pit > 0.975)).mean())
+    if outside > max(0.08, 0.05 + 3 * (0.05 * 0.95 / len(pit)) ** 0.5):
+        remedies = ["`space: bym2`"] if latent.model.space == "none" else []
+        if latent.shape[1] > 1:
+            remedies.append("an `interaction`" if latent.model.time else "a `time` term")
+        if latent.model.likelihood == "poisson":
+            remedies.append("`likelihood: negative_binomial`")
+        yield (
+            "warning",
+            (
+                f"{outside:.0%} of the counts lie outside their 95% leave-one-out intervals: they vary "
+                f"more than this model allows, so its intervals are too narrow. Try "
+                f"{' or '.join(remedies) or 'more covariates'}."
+            ),
+        )
