@@ -21,7 +21,7 @@ class CorrelationScreening(CandidateRequest):
             # One row an area, however many of its weeks are observed.
             rows = rows & (rows.cumsum(axis=1) == 1)
         values = standardised(np.column_stack([panel.grid(name)[rows] for name in self.candidates]))
-        correlation = values.T @ values
+        correlation = (values.T @ values).round(12)
         strength = np.abs(correlation)
 
         kept: list[int] = []

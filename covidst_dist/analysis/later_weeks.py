@@ -31,12 +31,12 @@ class LaterWeeks(Request):
         risk = RiskMap.of(study.fit)
         later = crude_contrast(unseen, study.likelihood)
         maps = {
-            "fitted": risk.typical,
+            "fitted": risk.average,
             "last_fitted_week": risk.mean[:, -1],
             "crude": crude_contrast(panel, study.likelihood),
         }
         comparisons = {(name, "later"): (values, later) for name, values in maps.items()}
-        maps |= {"later": later, "change": later - risk.typical}
+        maps |= {"later": later, "change": later - risk.average}
         if panel.shape[1] > 1 and (slopes := slope_draws(study, adjusted=False)).any():
             maps["trend"] = slopes.mean(axis=0)
             comparisons["trend", "change"] = (maps["trend"], maps["change"])

@@ -25,7 +25,7 @@ def winner(results: Results) -> str:
             return "There is no result yet: no model has been fitted successfully so far."
         return "There is no result: no model could be ranked."
     ranked = results.comparison.dropna(subset="rank")
-    best, others = results.best, ranked[ranked["cell"] != results.best]
+    best, others = _quoted(results.best), ranked[ranked["cell"] != results.best]
     so_far = " so far" if results.pending else ""
     if others.empty:
         return f"{best} is the only ranked model{so_far}, so there is no comparison."
@@ -34,14 +34,14 @@ def winner(results: Results) -> str:
         rest = len(others) - len(tied)
         return (
             f"No single model wins{so_far}. {best} scores best, but it ties with "
-            f"{listed(tied['cell'], 4)}: the data cannot tell them apart."
+            f"{listed(map(_quoted, tied['cell']), 4)}: the data cannot tell them apart."
             + (f" It clearly beats {counted(rest, 'other model')}." if rest else "")
         )
     second = others.iloc[0]
     return (
-        f"{best} is the best model{so_far}, and its lead is real: the next, {second['cell']}, is "
-        f"{text(second['ls_gap'])} behind in log score, with a standard error of "
-        f"{text(second['ls_gap_se'])}."
+        f"{best} is the best model{so_far}, and its lead is real: the next, "
+        f"{_quoted(second['cell'])}, is {text(second['ls_gap'])} behind in log score, with a "
+        f"standard error of {text(second['ls_gap_se'])}."
     )
 
 
@@ -88,7 +88,7 @@ def cautions(results: Results) -> Iterator[str]:
     for label, rows in flawed.items():
         cells = comparison["cell"][rows]
         if len(cells):
-            yield f"{label}: {listed(cells, 4)}. The reasons are under the ranking."
+            yield f"{label}: {listed(map(_quoted, cells), 4)}. The reasons are under the ranking."
     if unobserved := (~results.panel.is_observed.any(axis=1)).sum():
         yield f"Estimated with no count at all, by the model alone: {counted(unobserved, 'area')}."
     if (shifts := results.analyses.get("prior_sensitivity")) is not None:
@@ -99,6 +99,11 @@ def cautions(results: Results) -> Iterator[str]:
                 f"Another prior moves these by more than {NOTABLE_SHIFT} posterior sd: "
                 f"{listed(moved.unique())}."
             )
+
+
+def _quoted(cell: str) -> str:
+    # A cell's name may hold commas, and would run into the sentence.
+    return f"“{cell}”"
 
 
 def _size(effect: Effect, is_ratio: bool) -> str:

@@ -31,11 +31,11 @@ def ranked_areas(panel: Panel, fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "area": area_names(panel),
-            scale.measure: scale.contrast(risk.typical),
+            scale.measure: scale.contrast(risk.average),
             f"probability above {reference_level(fit)}{when}": risk.exceedance[:, -1],
             "observed": risk.observed.any(axis=1),
         }
     )
-    if risk.typical.std() < 1e-9:
+    if risk.average.std() < 1e-9:
         return table.head(0)
     return table.sort_values(scale.measure, ascending=False, kind="stable")

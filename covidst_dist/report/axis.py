@@ -35,7 +35,7 @@ class Axis:
     def ticks(self) -> list[tuple[float, str]]:
         """Round values, as their position and their label."""
         span = self.high - self.low
-        if self.is_ratio and span > np.log(4):
+        if self.is_ratio and span > np.log(10):
             decades = np.arange(np.floor(self.low / np.log(10)), self.high / np.log(10))
             multiples = (1, 2, 5) if span < np.log(1000) else (1,)
             values = np.outer(10 ** decades[decades % (1 + span // 20) == 0], multiples).ravel()

@@ -67,12 +67,12 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
         return analyses["risk_classes"]["risk_class"].to_numpy().reshape(panel.shape)
 
     if panel.shape[1] == 1:
-        yield contrast_layer(against, risk.typical, scale.is_ratio)
+        yield contrast_layer(against, risk.average, scale.is_ratio)
         yield probability_layer(above, risk.exceedance[:, 0])
         if "risk_classes" in analyses:
             yield category_layer("Risk class", classes()[:, 0], CLASSES)
     else:
-        yield contrast_layer(f"{measure} in a typical week", risk.typical, scale.is_ratio)
+        yield contrast_layer(f"{measure} averaged over the weeks", risk.average, scale.is_ratio)
         yield contrast_layer(against, risk.mean, scale.is_ratio)
         yield probability_layer(above, risk.exceedance)
         if "risk_classes" in analyses:

@@ -10,6 +10,7 @@ MOST_ROWS = 25
 
 _HEADINGS = {
     "ls": "LS (leave-one-out)",
+    "tied": "tied with best",
     "ls_gap": "LS gap",
     "ls_gap_se": "se of gap",
     "dic": "DIC",
@@ -61,7 +62,7 @@ def text(value: Any) -> str:
         if 99.95 <= size < 1e9:
             return f"{value:,.1f}"
         # Ratios near 1 need their third decimal.
-        return f"{value:.3f}" if 1 <= size < 1.1 else f"{value:#.3g}"
+        return f"{value:.3f}" if 0.9995 <= size < 1.1 else f"{value:#.3g}"
     return str(value)
 
 

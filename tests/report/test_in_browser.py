@@ -44,12 +44,16 @@ def test_the_slider_redraws_the_weekly_maps(tmp_path):
     count = np.ones((3, 2))
     count[1, 0] = np.nan
     # The second week reverses the first, under a wave that lifts every area.
-    page = render(results_of(strip_of_squares(count), [[-2, 7], [0, 5], [2, 3]]))
+    page = render(results_of(strip_of_squares(count), [[-3, 8], [0, 5], [3, 2]]))
     move = """const before = look(), slider = document.getElementById("week");
     slider.value = 0;
     slider.dispatchEvent(new Event("input"));
     return [before, look(), document.getElementById("week-label").textContent];"""
     last, first, label = ask(page, LOOK + move, tmp_path)
-    assert list(map(colours, last)) == [[WHITE] * 3, [RED, WHITE, BLUE], [ORANGE, WHITE, PURPLE]]
+    assert list(map(colours, last)) == [
+        [RED, WHITE, RED],
+        [RED, WHITE, BLUE],
+        [ORANGE, WHITE, PURPLE],
+    ]
     assert list(map(colours, first[1:])) == [[BLUE, "hatched", RED], [PURPLE, "hatched", ORANGE]]
     assert label == "2020-01-06"

@@ -20,21 +20,21 @@ def words(page, section):
 @pytest.mark.parametrize(
     ("cells", "pending", "expected"),
     [
-        ([cell("a", 1), cell("b", 2, gap=9.0)], [], "a is the best model, and its lead is real"),
-        ([cell("a", 1), cell("b", 2, gap=1.0, tied=True)], [], "No single model wins. a scores"),
+        ([cell("a", 1), cell("b", 2, gap=9.0)], [], "“a” is the best model, and its lead is real"),
+        ([cell("a", 1), cell("b", 2, gap=1.0, tied=True)], [], "No single model wins. “a” scores"),
         (
             [cell("a", 1), cell("b", 2, gap=5.0), cell("c", 3, gap=6.0, tied=True)],
             [],
-            "ties with c",
+            "ties with “c”",
         ),
         ([cell("a", 1)], [], "no comparison"),
         ([cell("a", 1)], ["b", "c"], "Still to fit: 2 of 3 models"),
         ([cell("a", 1, status="warning", message="Shaky.")], [], "About the best model: Shaky."),
-        ([cell("a", 1), cell("b", status="failed", message="No.")], [], "not ranked: b"),
+        ([cell("a", 1), cell("b", status="failed", message="No.")], [], "not ranked: “b”"),
         (
             [cell("a", 1), cell("b", message="A density.")],
             [],
-            "cannot be compared with the rest: b",
+            "cannot be compared with the rest: “b”",
         ),
         ([cell("a", status="failed", message="No.")], [], "no model could be ranked"),
         ([], ["a"], "no result yet"),
