@@ -1,0 +1,147 @@
+"""The `covidst` command. Each command imports what it needs, so that help comes at once."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import covidst_dist as api
+from covidst_dist.core.errors import InputError
+from covidst_dist.sweep.errors import RunError
+
+if TYPE_CHECKING:
+    from covidst_dist.sweep.results import Results
+
+FAILED, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Fit a grid of Bayesian disease-mapping models, and get one report.",
+    epilog="Exit status: 0 done; 1 something failed, and the rest is stored; 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Sweep = Annotated[Path, typer.Argument(metavar="SWEEP.yaml", help="The sweep file.")]
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="The folder given as --out.")]
+Out = Annotated[str, typer.Option(metavar="DIR", help="A folder for results, or s3://BUCKET/DIR.")]
+Profile = Annotated[
+    Path | None,
+    typer.Option(metavar="PROFILE.yaml", help="A cluster profile. By default, this machine."),
+]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many worker processes to use at most.")
+]
+
+
+@app.command()
+def demo(out: Out = "covidst-demo", workers: Workers = None) -> None:
+    """Run a sweep on a simulated epidemic over a real map."""
+    _conclude(api.demo(out, workers=workers))
+
+
+@app.command()
+def ingest(
+    sweep: Sweep,
+    out: Annotated[str, typer.Option(metavar="PANEL.zarr", help="Where to store the panel.")],
+) -> None:
+    """Read and check the data, and store it as a panel."""
+    from covidst_dist.data.summary import summarise
+
+    print(*summarise(api.ingest(sweep, out)), f"Panel: {out}", sep="\n")
+
+
+@app.command()
+def run(sweep: Sweep, out: Out, cluster: Profile = None, workers: Workers = None) -> None:
+    """Run or resume a sweep, and write its report."""
+    _conclude(api.run(sweep, out, cluster=cluster, workers=workers))
+
+
+@app.command()
+def submit(
+    sweep: Sweep,
+    out: Out,
+    cluster: Profile = None,
+    workers: Workers = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only print the job scripts or manifests.")
+    ] = False,
+) -> None:
+    """Start a sweep that goes on after you log out."""
+    import shlex
+
+    answer = api.submit(sweep, out, cluster=cluster, workers=workers, dry_run=dry_run)
+    if dry_run:
+        print(answer, end="")
+    elif api.status(out).state == "finished":
+        _conclude(api.Results(out))
+    else:
+        print(f"Submitted {answer}. Follow it with: covidst status {shlex.quote(out)}")
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show progress, and how to reach the dashboard."""
+    now = api.status(folder)
+    print(now)
+    if now.failed or now.state in ("failed", "stopped"):
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def cancel(folder: Folder) -> None:
+    """Stop a sweep and remove its jobs or pods."""
+    print("Cancelled. Finished fits are kept." if api.cancel(folder) else "Nothing was running.")
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Write the tables and report from the cells so far."""
+    print(f"Report: {api.write_report(folder)}")
+
+
+@app.command(hidden=True)
+def drive(
+    out: Out, run: Annotated[str, typer.Option()], private_folder: Annotated[Path, typer.Option()]
+) -> None:
+    """The program of a submitted sweep's driver."""
+    from covidst_dist.api.sweeps import drive
+
+    _conclude(drive(out, run, private_folder))
+
+
+def _conclude(results: "Results") -> None:
+    from covidst_dist.sweep.status import failure_lines
+    from covidst_dist.sweep.store.results_folder import REPORT
+
+    ranked = results.comparison.dropna(subset="rank")
+    for row in ranked.head(10).itertuples():
+        remarks = ["tied with the best"] if row.tied and row.rank > 1 else []
+        remarks += ["has a warning"] if row.status == "warning" else []
+        print(f"{row.rank:>3}. {row.cell}  (LS {row.ls:,.1f})", *remarks, sep="  ")
+    if len(ranked) and (caution := ranked["message"].iloc[0]):
+        print(f"Warning for the best cell: {caution}")
+    if problems := failure_lines(results.failed) + results.failed_analyses:
+        print(*problems, sep="\n", file=sys.stderr)
+    print(f"Report: {results.store.files.path(REPORT)}")
+    if problems:
+        raise typer.Exit(FAILED)
+
+
+def main() -> None:
+    # A scheduler's SIGTERM and a closed terminal then clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        app(prog_name="covidst")
+    except (InputError, RunError, PermissionError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From a sweep file to stored fits, on one machine or a cluster."""

@@ -1,0 +1,26 @@
+"""Runs a sweep's analyses on its best cell and stores their tables."""
+
+import pandas as pd
+
+from covidst_dist.analysis.registry import parse_analyses, run_analysis
+from covidst_dist.analysis.study import Study
+from covidst_dist.sweep.errors import describe
+from covidst_dist.sweep.results import Results
+
+
+def analyse(results: Results) -> None:
+    """A failed analysis is recorded, and the others still run."""
+    plan, best = results.plan, results.best
+    tables: dict[str, pd.DataFrame] = {}
+    failures = []
+    if plan.analyses and best is None:
+        failures.append("No analysis was run, because no cell is ranked.")
+    elif plan.analyses and best is not None:
+        full_panel = results.store.full_panel() if plan.full_panel_digest else None
+        study = Study(results.panel, best, results.fits, plan.seed, full_panel)
+        for request in parse_analyses(plan.analyses):
+            try:
+                tables |= run_analysis(request, study)
+            except Exception as error:
+                failures.append(f"The analysis {request.name} failed. {describe(error)}")
+    results.store.store_analyses(best, tables, failures)

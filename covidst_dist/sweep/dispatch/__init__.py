@@ -1,0 +1,1 @@
+"""Which worker fits which cell, and what follows when one is lost."""

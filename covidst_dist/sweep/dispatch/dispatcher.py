@@ -1,0 +1,233 @@
+"""The driver's loop: watch the workers, hand out fits, and deal with how each one ends."""
+
+import itertools
+import math
+import queue
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from distributed import Future, KilledWorker
+
+from covidst_dist.sweep.backends.backend import Cluster
+from covidst_dist.sweep.dispatch.fitter import Fitter, fit_cell
+from covidst_dist.sweep.dispatch.placement import Placement, Slot
+from covidst_dist.sweep.dispatch.retries import record_loss
+from covidst_dist.sweep.dispatch.tasks import Task
+from covidst_dist.sweep.errors import RunError, describe
+from covidst_dist.sweep.monitor import Monitor
+from covidst_dist.sweep.processes import exits
+from covidst_dist.sweep.store.results_folder import ResultsFolder
+
+SURVEY_SECONDS = 0.5
+#: Time for a node to write why a worker ended, after the scheduler has missed it.
+EXIT_NOTE_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class _Interrupted:
+    task: Task
+    slot: Slot
+    seconds: float
+    at: float
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        cluster: Cluster,
+        fitter: Fitter,
+        tasks: list[Task],
+        store: ResultsFolder,
+        monitor: Monitor,
+    ) -> None:
+        self._cluster, self._fitter, self._store, self._monitor = cluster, fitter, store, monitor
+        self._client = cluster.client
+        self._placement = Placement(tasks, cluster.expects_gpus)
+        self._left = len(tasks)
+        self._futures: dict[Task, Future] = {}
+        self._ended: queue.SimpleQueue[tuple[Slot, Task, Future]] = queue.SimpleQueue()
+        self._interrupted: list[_Interrupted] = []
+        self._lost: set[str] = set()
+        self._began: dict[Slot, float] = {}
+        self._order = itertools.count()
+        self._estimated_seconds = self._measured_seconds = 0.0
+        self._surveyed = self._last_busy = time.monotonic()
+
+    def run(self) -> None:
+        self._client.register_plugin(self._fitter)
+        try:
+            self._dispatch()
+        finally:
+            # Workers that outlive the run must not keep its data.
+            if self._cluster.shape is None and self._client.status == "running":
+                self._client.unregister_worker_plugin(self._fitter.name)
+
+    def _dispatch(self) -> None:
+        while self._left:
+            # Until every worker is busy, one that joins should not wait for the next survey.
+            pause = SURVEY_SECONDS if self._measured_seconds else 0.05
+            if time.monotonic() - self._surveyed > pause:
+                self._survey()
+            for slot, task in self._placement.assign():
+                self._submit(slot, task)
+            try:
+                self._settle(*self._ended.get(timeout=0.05))
+                while True:
+                    self._settle(*self._ended.get_nowait())
+            except queue.Empty:
+                self._monitor.raise_if_cancelled()
+        self._monitor.update([], 0, None)
+
+    def _submit(self, slot: Slot, task: Task) -> None:
+        order = next(self._order)
+        future = self._client.submit(
+            fit_cell,
+            self._fitter.name,
+            task.fit,
+            task.model,
+            key=(task.family, task.cells[0], f"{self._fitter.name}-{order}"),
+            workers=[slot.address],
+            priority=-order,
+        )
+        self._futures[task] = future
+        if len(slot.tasks) == 1:
+            self._began[slot] = time.monotonic()
+        future.add_done_callback(lambda ended: self._ended.put((slot, task, ended)))
+
+    def _settle(self, slot: Slot, task: Task, future: Future) -> None:
+        if self._futures.get(task) is not future:
+            return
+        if future.cancelled():
+            raise RunError("The connection to the Dask scheduler was lost.")
+        error = future.exception() if future.status == "error" else None
+        if isinstance(error, KilledWorker):
+            self._lose(slot)
+            return
+        if isinstance(error, RunError):
+            raise error
+        self._futures.pop(task).release()
+        slot.tasks.remove(task)
+        now = time.monotonic()
+        self._estimated_seconds += task.seconds
+        self._measured_seconds += now - self._began[slot]
+        self._began[slot] = now
+        self._end(task, describe(error) if error else None)
+
+    def _end(self, task: Task, failure: str | None) -> None:
+        if failure:
+            self._store.record_failure(task.fit, failure)
+        self._left -= 1
+        self._monitor.advance(len(task.cells))
+
+    def _survey(self) -> None:
+        try:
+            workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        except OSError as error:
+            raise RunError(f"The connection to the Dask scheduler was lost: {error}") from None
+        slots = self._placement.slots
+        for slot in list(slots.values()):
+            if workers.get(slot.address, {}).get("name") != slot.name:
+                self._lose(slot)
+        for address, worker in workers.items():
+            if address not in slots and f"{address} {worker['name']}" not in self._lost:
+                slots[address] = _slot(address, worker)
+                if fault := slots[address].gpu_fault:
+                    self._monitor.warn(fault)
+        self._judge_interrupted()
+        for slot, task in self._placement.assign():
+            self._submit(slot, task)
+        self._refuse_unplaceable()
+        self._surveyed = time.monotonic()
+        unfinished = self._placement.waiting + self._placement.placed
+        unfinished += [interrupted.task for interrupted in self._interrupted]
+        self._cluster.adapt(unfinished, list(slots.values()))
+        self._check_patience()
+        running = [
+            cell for slot in slots.values() for task in slot.tasks[:1] for cell in task.cells
+        ]
+        self._monitor.update(running, len(slots), self._seconds_left())
+
+    def _lose(self, slot: Slot) -> None:
+        del self._placement.slots[slot.address]
+        self._lost.add(f"{slot.address} {slot.name}")
+        now = time.monotonic()
+        began = self._began.pop(slot, now)
+        self._client.cancel([self._futures.pop(task) for task in slot.tasks])
+        unfinished = []
+        for task in slot.tasks:
+            if self._store.has_fit(task.fit):
+                self._end(task, None)
+            else:
+                unfinished.append(task)
+        # Only the first had started.
+        self._interrupted += [_Interrupted(task, slot, now - began, now) for task in unfinished[:1]]
+        for task in unfinished[1:]:
+            self._placement.put_back(task)
+
+    def _judge_interrupted(self) -> None:
+        while self._interrupted and time.monotonic() - self._interrupted[0].at > EXIT_NOTE_SECONDS:
+            lost = self._interrupted.pop(0)
+            task = lost.task
+            task.starts += 1
+            cause = exits.read_cause(self._store.files, self._monitor.run.id, lost.slot.name)
+            saved = self._store.checkpoint(task.fit).fingerprint()
+            if failure := record_loss(task, lost.slot, cause, lost.seconds, saved):
+                self._end(task, failure)
+            else:
+                self._monitor.warn(f"{task.cells[0]} runs again: its worker {cause}.")
+                self._placement.put_back(task)
+
+    def _refuse_unplaceable(self) -> None:
+        slots = list(self._placement.slots.values())
+        if not slots:
+            return
+        most_memory = max(slot.memory for slot in slots)
+        faults = [slot.gpu_fault for slot in slots if slot.gpu_fault]
+        has_gpu = any(slot.has_gpu and not slot.gpu_fault for slot in slots)
+        shape = self._cluster.shape
+        has_only_faults = shape is not None and shape.workers == shape.gpus
+        for task in self._placement.waiting:
+            if faults and not has_gpu and (has_only_faults or self._placement.needs_gpu(task)):
+                failure = faults[0]
+            elif task.memory > most_memory:
+                failure = f"It needs about {task.memory / 1e9:.1f} GB, more than any worker has."
+            else:
+                continue
+            self._placement.withdraw(task)
+            self._end(task, failure)
+
+    def _check_patience(self) -> None:
+        now = time.monotonic()
+        if self._futures:
+            self._last_busy = now
+        elif self._left and now - self._last_busy > self._cluster.patience:
+            raise RunError(
+                f"No worker that can take the remaining {self._left} fits came within "
+                f"{self._cluster.patience:.0f} s. {self._cluster.advice}"
+            )
+
+    def _seconds_left(self) -> float | None:
+        """The estimates, scaled by how the finished fits compared with theirs."""
+        slots = self._placement.slots.values()
+        if not slots:
+            return None
+        pace = self._measured_seconds / self._estimated_seconds if self._estimated_seconds else 1.0
+        now = time.monotonic()
+        held = [
+            max(pace * sum(task.seconds for task in slot.tasks) - (now - self._began[slot]), 0.0)
+            for slot in slots
+            if slot.tasks
+        ]
+        each = held + [pace * task.seconds for task in self._placement.waiting]
+        return max(sum(each) / len(slots), max(each, default=0.0))
+
+
+def _slot(address: str, worker: dict[str, Any]) -> Slot:
+    """Workers of our own describe themselves; any other is a node by itself."""
+    foreign = {
+        "node": address,
+        "memory": worker["memory_limit"] or math.inf,
+        "has_gpu": bool(worker["resources"].get("GPU")),
+    }
+    return Slot(address, worker["name"], **worker.get("covidst", foreign))

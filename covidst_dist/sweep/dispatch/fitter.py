@@ -1,0 +1,67 @@
+"""What runs on a worker."""
+
+import gc
+from dataclasses import dataclass
+
+from distributed import WorkerPlugin, get_worker
+
+from covidst_dist.core.errors import FitError
+from covidst_dist.core.panel import Panel
+from covidst_dist.model.check import fit_id
+from covidst_dist.model.spec import Model
+from covidst_dist.sweep.errors import RunError, describe
+from covidst_dist.sweep.store.results_folder import ResultsFolder
+
+
+@dataclass(eq=False)
+class Fitter(WorkerPlugin):
+    """All that the fits of a run have in common. The scheduler sends it to each worker once."""
+
+    name: str
+    folder: str
+    panel: Panel
+    panel_digest: str
+    seed: int
+
+    def setup(self, worker: object) -> None:
+        self._store: ResultsFolder | None = None
+
+    def fit(self, expected_id: str, model: Model) -> None:
+        from covidst_dist.scoring.evaluate import evaluate
+
+        store = self._open_store()
+        if store.has_fit(expected_id):
+            return
+        if fit_id(model, self.panel, self.seed) != expected_id:
+            raise RunError(
+                "A worker has another version of covidst than the one that planned the sweep. "
+                "Install the same version everywhere, or rebuild the image."
+            )
+        try:
+            fit = evaluate(model, self.panel, self.seed, store.checkpoint(expected_id))
+            store.publish_fit(expected_id, fit, seed=self.seed, panel_digest=self.panel_digest)
+        except RunError:
+            raise
+        except MemoryError:
+            gc.collect()
+            raise FitError("It ran out of memory. Use a larger node or a smaller model.") from None
+        except Exception as error:
+            raise FitError(describe(error)) from None
+
+    def _open_store(self) -> ResultsFolder:
+        if self._store is None:
+            store = ResultsFolder(self.folder)
+            if not store.has_plan():
+                raise RunError(
+                    f"A worker cannot see {self.folder}. Put --out on a file system that all "
+                    "nodes share, or in object storage."
+                )
+            self._store = store
+        return self._store
+
+
+def fit_cell(fitter: str, fit: str, model: Model) -> None:
+    """Fit a model and store it. Nothing returns to the driver but success or an error."""
+    plugin = get_worker().plugins[fitter]
+    assert isinstance(plugin, Fitter)
+    plugin.fit(fit, model)

@@ -1,0 +1,110 @@
+"""Reads a sweep's data and makes every check that needs no worker. It writes nothing."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from covidst_dist.analysis.registry import Request, check_analyses, parse_analyses
+from covidst_dist.core.errors import InputError, listed
+from covidst_dist.core.panel import Panel
+from covidst_dist.data.ingest import build_panel
+from covidst_dist.data.settings import DataSettings
+from covidst_dist.data.sources import Reader
+from covidst_dist.data.store import panel_digest
+from covidst_dist.model.check import fit_id, weeks_lost_to_lag
+from covidst_dist.sweep.grid import GridPoint, expand, grid_keys, in_cell
+from covidst_dist.sweep.plan import Cell, Plan
+from covidst_dist.sweep.sweep_file import SweepFile
+
+_AFTER_ANY_DATA = date(2200, 1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    plan: Plan
+    #: The data as the fits see it, in memory.
+    panel: Panel
+    #: The same with the weeks after the window, where an analysis needs them.
+    full_panel: Panel | None
+    #: The file or store that the counts came from.
+    counts: Path | None
+
+
+def read_data(sweep: SweepFile) -> Panel:
+    """The sweep's panel before any week is cut for a lag."""
+    points = expand(sweep.settings.model, sweep.settings.grid)
+    return _build(sweep, sweep.settings.data, points, parse_analyses(sweep.settings.analyses))
+
+
+def prepare(sweep: SweepFile) -> Prepared:
+    settings = sweep.settings
+    points = expand(settings.model, settings.grid)
+    keys = grid_keys(settings.grid)
+    if repeated := [name for name, times in Counter(p.name for p in points).items() if times > 1]:
+        raise InputError(f"Different cells would share the name {listed(repeated)}.")
+    analyses = _with_prior_sensitivity(settings.analyses, keys)
+    requests = parse_analyses(analyses)
+
+    panel = _build(sweep, settings.data, points, requests)
+    lost = max(weeks_lost_to_lag(point.model, panel) for point in points)
+    notes = [_lag_note(panel, lost)] if lost else []
+    panel = panel.without_first_weeks(lost)
+    cells = [_cell(point, panel, settings.seed) for point in points]
+    check_analyses(requests, panel)
+
+    full_panel = None
+    if any(request.needs_later_weeks for request in requests):
+        full_panel = _build(sweep, _without_end(settings.data), points, requests)
+        full_panel = full_panel.without_first_weeks(lost)
+    plan = Plan(
+        title=sweep.title,
+        seed=settings.seed,
+        grid_keys=keys,
+        cells=cells,
+        analyses=json.loads(json.dumps(analyses, default=str)),
+        notes=notes,
+        panel_digest=panel_digest(panel),
+        full_panel_digest=panel_digest(full_panel) if full_panel else None,
+    )
+    counts = Reader(settings.data, sweep.base).path(settings.data.counts)
+    return Prepared(plan, panel, full_panel, counts)
+
+
+def _cell(point: GridPoint, panel: Panel, seed: int) -> Cell:
+    try:
+        fit = fit_id(point.model, panel, seed)
+    except InputError as error:
+        raise in_cell(point.name, error) from None
+    return Cell(name=point.name, grid=point.values, settings=point.model.settings(), fit=fit)
+
+
+def _build(
+    sweep: SweepFile, data: DataSettings, points: list[GridPoint], requests: list[Request]
+) -> Panel:
+    used = [name for point in points for name in point.model.covariates]
+    used += [name for request in requests for name in request.columns]
+    continuous = all(point.model.likelihood == "gaussian" for point in points)
+    panel = build_panel(data, sweep.base, used=tuple(dict.fromkeys(used)), continuous=continuous)
+    return Panel(panel.dataset.compute())
+
+
+def _with_prior_sensitivity(analyses: list[Any], keys: list[str]) -> list[Any]:
+    asked = {request.name for request in parse_analyses(analyses)}
+    is_implied = "prior" in keys and "prior_sensitivity" not in asked
+    return [*analyses, "prior_sensitivity"] if is_implied else analyses
+
+
+def _without_end(data: DataSettings) -> DataSettings:
+    if data.weeks is None:
+        return data
+    return data.model_copy(update={"weeks": (data.weeks[0], _AFTER_ANY_DATA)})
+
+
+def _lag_note(panel: Panel, lost: int) -> str:
+    return (
+        f"Every cell starts at {panel.weeks[lost]:%Y-%m-%d}: the longest lag has no covariate "
+        f"values for the first {lost} of the weeks, and cells are compared on the same counts."
+    )

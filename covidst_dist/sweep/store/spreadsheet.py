@@ -1,0 +1,58 @@
+"""Tables as CSV in which no text can run as a spreadsheet formula."""
+
+import io
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+# Text that already starts with apostrophes gets one more, so that reading can undo it.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    # With CRLF as the line end, a bare carriage return in a text is quoted too.
+    return _map_text(table, _guard).to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    """What `from_csv` needs to restore a table; CSV alone would turn the id 04801 into 4801."""
+    return {
+        _guard(str(name)): "str" if _holds_text(column) else str(column.dtype)
+        for name, column in table.items()
+    }
+
+
+def from_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
+    if not types:
+        return pd.DataFrame()
+    dates = [name for name, kind in types.items() if kind.startswith("datetime")]
+    table = pd.read_csv(
+        io.BytesIO(content),
+        dtype={name: "str" if name in dates else kind for name, kind in types.items()},
+        keep_default_na=False,
+        na_values={name: [""] for name, kind in types.items() if kind != "str"},
+        float_precision="round_trip",
+    )
+    return _map_text(table.astype({name: types[name] for name in dates}), _unguard)
+
+
+def _guard(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _unguard(value: Any) -> Any:
+    return value.removeprefix("'") if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return column.dtype.kind == "O"
+
+
+def _map_text(table: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
+    changed = table.copy()
+    for name, column in table.items():
+        if _holds_text(column):
+            changed[name] = column.map(change)
+    return changed.rename(columns=change)

@@ -1,0 +1,61 @@
+"""The keys of a sweep file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from covidst_dist.core.errors import InputError
+from covidst_dist.data.settings import DataSettings
+from covidst_dist.sweep.settings_file import read_yaml, validated
+
+#: A sweep file, or the same settings as a mapping.
+SweepSource = str | os.PathLike[str] | Mapping[str, Any]
+
+_NOT_BUILT = ("rolling", "forecast")
+
+
+class SweepSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    title: str | None = None
+    data: DataSettings
+    model: dict[str, Any] = {}
+    grid: list[dict[str, Any]] = []
+    analyses: list[Any] = []
+    seed: int = Field(0, ge=0, lt=2**32, strict=True)
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _a_lone_source_is_the_counts(cls, data: Any) -> Any:
+        return data if isinstance(data, dict | DataSettings) else {"counts": data}
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _one_block_is_a_list_of_one(cls, grid: Any) -> Any:
+        return [grid] if isinstance(grid, Mapping) else grid
+
+
+@dataclass(frozen=True)
+class SweepFile:
+    settings: SweepSettings
+    title: str
+    #: What the paths in the settings are relative to.
+    base: Path
+
+
+def read_sweep(source: SweepSource) -> SweepFile:
+    if isinstance(source, Mapping):
+        content, name, title, base = source, "the sweep", "Sweep", Path.cwd()
+    else:
+        path = Path(source)
+        content, name, title, base = read_yaml(path), str(path), path.stem, path.absolute().parent
+    for key in _NOT_BUILT:
+        if key in content:
+            raise InputError(f"In {name}: '{key}' is not available in this version. Remove it.")
+    given = {key: value for key, value in content.items() if value is not None}
+    settings = validated(SweepSettings, given, name)
+    return SweepFile(settings, settings.title or title, base)
