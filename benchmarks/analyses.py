@@ -38,11 +38,40 @@ def variable_selection() -> None:
     timed(label, 5, lambda: request.select(values[:, :20], values[:, 20] + values[:, 0]))
 
 
+def report(out: Path) -> None:
+    """A made-up map with as many areas as England has census neighbourhoods."""
+    import geopandas
+    import shapely
+
+    import covidst_dist
+    from covidst_dist.report.page import render
+
+    rng, frame = np.random.default_rng(0), shapely.box(0, 0, 500_000, 600_000)
+    centres = shapely.multipoints(rng.uniform(0, [500_000, 600_000], (6791, 2)))
+    cells = shapely.intersection(shapely.get_parts(shapely.voronoi_polygons(centres)), frame)
+    areas = geopandas.GeoDataFrame(
+        {"area": np.arange(6791), "count": rng.poisson(rng.gamma(9, 1, 6791)), "expected": 9.0},
+        geometry=shapely.segmentize(cells, 250),
+        crs="EPSG:27700",
+    )
+    sweep = {
+        "data": {"counts": areas.drop(columns="geometry"), "areas": areas[["area", "geometry"]]},
+        "model": {"space": "iid"},
+        "analyses": ["risk_classes"],
+    }
+    covidst_dist.run(sweep, out, workers=1, quiet=True)
+    vertices = shapely.get_num_coordinates(areas.geometry.values).sum()
+    megabytes = (out / "report.html").stat().st_size / 1e6
+    label = f"Report: 6,791 polygons of {vertices:,} vertices, {megabytes:.1f} MB"
+    timed(label, 1, lambda: render(covidst_dist.Results(out)))
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["NUMBA_CACHE_DIR"] = str(Path(scratch, "numba"))
         joinpoints()
         variable_selection()
+        report(Path(scratch, "results"))
 
 
 if __name__ == "__main__":

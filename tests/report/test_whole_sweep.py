@@ -1,0 +1,40 @@
+"""The page of a real sweep, whose tables have been through their CSV files."""
+
+import numpy as np
+import pandas as pd
+
+import covidst_dist
+from covidst_dist.data.example import example_map
+from covidst_dist.report.page import render
+from tests.report.browser import ask, needs_chromium
+
+
+@needs_chromium
+def test_every_map_shows_the_county_with_the_outbreak(tmp_path):
+    rng, areas = np.random.default_rng(0), example_map()
+    areas["x"], areas["side"] = rng.normal(size=100), rng.choice(["east", "west"], 100)
+    weeks = pd.date_range("2021-01-04", periods=8, freq="7D")
+    counts = areas[["area", "name"]].merge(pd.DataFrame({"week": weeks}), how="cross")
+    growth = (counts.pop("name") == "Wake") * (counts["week"] - weeks[0]).dt.days / 14
+    counts = counts.assign(count=rng.poisson(50 * np.exp(growth)), expected=50.0)
+    sweep = {
+        "data": {"counts": counts, "areas": areas, "weeks": ["2021-01-04", "2021-02-08"]},
+        "model": {"covariates": ["x", "side"], "space": "iid", "time": "rw1"},
+        "grid": {"interaction": ["none", "II"]},
+        "analyses": ["risk_classes", "relative_risks", "area_trends", "joinpoints", "later_weeks"],
+    }
+    results = covidst_dist.run(sweep, tmp_path / "out", workers=1, quiet=True)
+    assert results.notes == []
+    page = render(results)
+    assert "Highest risk over the whole period: Wake (37183)" in page
+
+    readings = ask(
+        page,
+        """const wake = data.names.indexOf("Wake (37183)");
+        return maps.map((map) => ({
+          isHighest: map.value(wake) > map.layer.breaks.at(-1),
+          isDrawn: map.context.getImageData(map.canvas.width / 2, 100, 1, 1).data[3] > 0,
+        }));""",
+        tmp_path,
+    )
+    assert readings == [{"isHighest": True, "isDrawn": True}] * 7
