@@ -32,6 +32,10 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
         raise InputError(
             f"`solver: block` takes at most {_MOST_BLOCK_AREAS:,} areas. Use `solver: auto`."
         )
+    if model.solver == "block" and not model.time and model.interaction == "none":
+        raise InputError(
+            "`solver: block` needs a `time` term or an `interaction`. Use `solver: auto`."
+        )
     observations = Observations(LIKELIHOODS[model.likelihood], panel)
     return observations, regression(model.covariates, model.lag, panel, observations.cells)
 
