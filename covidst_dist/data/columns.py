@@ -34,8 +34,8 @@ def holders(tables: Sequence[Keyed], name: str) -> list[tuple[Keyed, str]]:
 
 def no_column(tables: Sequence[Keyed], name: str, remedy: str) -> InputError:
     names = [header for keyed in tables for header in keyed.value_columns]
-    labels = " or ".join(dict.fromkeys(keyed.table.label for keyed in tables))
-    return InputError(f"Not in {labels}: {unknown('column', name, names)} {remedy}")
+    labels = ", ".join(dict.fromkeys(keyed.table.label for keyed in tables))
+    return InputError(f"{labels}: {unknown('column', name, names)} {remedy}")
 
 
 def gather(

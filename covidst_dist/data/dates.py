@@ -41,7 +41,8 @@ def read_dates(table: Table, name: str) -> Array:
             name,
             f"not a date{spelled if best or declared else ''}: "
             f"{table.locate(name, codes == len(best))}. Write each week as a date like 2020-03-01 "
-            'or an ISO week like 2020-W10, or state the form, as in `date_format: "%d/%m/%Y"`.',
+            'or an ISO week like 2020-W10, or state the form, as in `date_format: "%d/%m/%Y"`. '
+            "Week numbers and a spreadsheet's day numbers are not dates.",
         )
     (form, best), *rivals = (item for item in readings.items() if len(item[1]) == len(texts))
     for other_form, other in rivals:

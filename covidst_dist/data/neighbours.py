@@ -26,16 +26,22 @@ class Region:
 
 def find_region(reader: Reader, area_map: Map | None, counted: Array, counts: str) -> Region:
     """The map's areas; without a map, the `counted` ids and those of any list of neighbours."""
-    settings = reader.settings
-    if not isinstance(settings.graph, str):
-        if area_map:
-            return _listed_region(reader, area_map.areas, area_map.table.label, is_closed=True)
-        return _listed_region(reader, sorted_ids(counted), counts, is_closed=False)
+    rule, snap = reader.settings.graph, reader.settings.snap
     if area_map:
-        graph = contiguity(area_map, settings.graph, settings.snap, reader.notes)
-        return Region(area_map.areas, graph, area_map.table.label)
-    reader.notes.append("No area has a neighbour: `data` has no `areas` map and no `graph` file.")
+        areas, origin = area_map.areas, area_map.table.label
+        if isinstance(rule, str):
+            return Region(areas, contiguity(area_map, rule, snap, reader.notes), origin)
+        return _listed_region(reader, areas, origin, is_closed=True)
     areas = sorted_ids(counted)
+    # With no map to match, a slip in an id would quietly become another area.
+    if len(twins := areas[areas.str.casefold().str.lstrip("0").duplicated(keep=False)]):
+        reader.notes.append(
+            f"{counts}: ids that differ only in case or leading zeros are taken as separate "
+            f"areas: {listed(twins)}."
+        )
+    if not isinstance(rule, str):
+        return _listed_region(reader, areas, counts, is_closed=False)
+    reader.notes.append("No area has a neighbour: `data` has no `areas` map and no `graph` file.")
     return Region(areas, Graph(len(areas), []), counts)
 
 

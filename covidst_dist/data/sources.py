@@ -73,7 +73,7 @@ class Reader:
 
     def table_of(self, frame: pd.DataFrame, source: Any, setting: str) -> Table:
         path = self.path(source)
-        label = path.name if path else f"The `{setting}` table"
+        label = path.name if path else f"data.{setting}"
         if frame.empty:
             raise InputError(f"{label} has no rows of data. Check that it is the right one.")
         return table_from_frame(label, frame, self._spelling(source))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+import zarr
 
 from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.errors import InputError
@@ -56,6 +57,7 @@ def open_panel(path: Path | str) -> Panel:
             f"{FORMAT_VERSION} that this covidst reads. Upgrade covidst, or ingest the data again."
         )
     try:
+        _check_chunks(path)
         dataset = xr.open_zarr(path, consolidated=True)
         text = {
             name: variable.astype(object)
@@ -100,6 +102,14 @@ def _stored_attrs(path: Path) -> dict[str, object]:
         return {}
 
 
+def _check_chunks(path: Path) -> None:
+    """Zarr reads a lost chunk as blanks, and a spoilt one would fail only later, in a worker."""
+    for name, array in zarr.open_group(path, mode="r").arrays():
+        if array.nchunks_initialized < array.nchunks:
+            raise ValueError(f"a part of '{name}' is missing")
+        array[...]
+
+
 def _write(panel: Panel, path: Path) -> None:
     dataset = panel.dataset.compute(scheduler="synchronous").drop_encoding()
     dataset = dataset.assign_attrs(
@@ -112,7 +122,7 @@ def _write(panel: Panel, path: Path) -> None:
     for name, variable in list(dataset.variables.items()):
         rows, *rest = (max(size, 1) for size in variable.shape or (1,))
         chunks = (min(rows, max(1, _CHUNK_CELLS // int(np.prod(rest)))), *rest)
-        encoding[name] = {"chunks": chunks[: variable.ndim]}
+        encoding[name] = {"chunks": chunks[: variable.ndim], "write_empty_chunks": True}
         if variable.dtype.kind == "M":
             # As a float, the NaT of a single period is a NaN that every reader understands.
             encoding[name] |= {"units": "days since 1970-01-01", "dtype": "float64"}
