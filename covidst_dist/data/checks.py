@@ -10,6 +10,7 @@ from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.panel import EARLIER, Panel
 from covidst_dist.data.counts import declare
 from covidst_dist.data.grid import Grid
+from covidst_dist.data.limits import LARGEST_COUNT
 
 
 def checked_counts(panel: Panel) -> Panel:
@@ -22,6 +23,9 @@ def checked_counts(panel: Panel) -> Panel:
     if (fractional := count % 1 > 0).any():
         remedy = "Give whole numbers, or use `likelihood: gaussian` for rates and measurements."
         raise _fault(panel, "count", "fractional counts", fractional, remedy, count)
+    if (vast := count > LARGEST_COUNT).any():
+        problem = f"counts past the limit of {LARGEST_COUNT:,}"
+        raise _fault(panel, "count", problem, vast, "Check that it is the right column.", count)
     if (earlier := panel.dataset.get("count" + EARLIER)) is None:
         return panel
     return Panel(panel.dataset.assign({earlier.name: earlier.where(earlier >= 0)}))

@@ -11,6 +11,7 @@ from covidst_dist.core.graph import Graph
 from covidst_dist.data.contiguity import contiguity
 from covidst_dist.data.ids import id_column, mismatch, read_ids, sorted_ids
 from covidst_dist.data.maps import Map
+from covidst_dist.data.numerals import is_blank
 from covidst_dist.data.sources import Reader
 
 _NEIGHBOUR = ("neighbour", "neighbor")
@@ -55,7 +56,9 @@ def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: b
             f"{table.label} has no column 'neighbour'. A graph file has the header area,neighbour "
             "and one pair of ids a row."
         )
-    is_pair = table.text(second) != ""
+    # R writes an island's blank neighbour as NA, which is also a country's code.
+    is_known = np.isin(table.text(second), [*areas.intersection(["NA"])])
+    is_pair = ~is_blank(table, second, reader.settings.missing) | is_known
     own, others = read_ids(table, first, width), read_ids(table.take(is_pair), second, width)
     named = np.concatenate([own, others])
     if strays := set(named) - set(areas):
@@ -66,6 +69,9 @@ def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: b
         # Ids that are left over on both sides may be one area spelled in two ways.
         if not set(areas) <= set(named):
             raise InputError(f"{refusal} List a true island in a row with a blank neighbour.")
+        reader.notes.append(
+            f"{table.label} adds areas that have no row in {origin}: {listed(sorted(strays))}."
+        )
         areas, origin = sorted_ids(named), table.label
     pairs = np.column_stack([areas.get_indexer(own[is_pair]), areas.get_indexer(others)])
     if (loops := pairs[:, 0] == pairs[:, 1]).any():

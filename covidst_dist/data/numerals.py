@@ -80,7 +80,7 @@ def _parse_distinct(table: Table, name: str, texts: Array) -> Array:
     readings = {mark: np.array([_parse(text, mark) for text in texts]) for mark in _GRAMMARS}
     if decimal:
         return readings[decimal]
-    differs = np.abs(readings["."] - readings[","]) > 0
+    differs = (readings["."] < readings[","]) | (readings["."] > readings[","])
     decimal = _evident_decimal(texts)
     if decimal is None and differs.any():
         if point_is_decimal and "," not in "".join(texts):

@@ -13,7 +13,7 @@ from covidst_dist.data.counts import read_counts
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, within, without_totals
 from covidst_dist.data.neighbours import Region
-from covidst_dist.data.numerals import read_numbers
+from covidst_dist.data.numerals import is_blank, read_numbers, to_numbers
 from covidst_dist.data.settings import Strata
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.tables import Table, by_distinct, name_key
@@ -58,6 +58,11 @@ def _strata_of(table: Table, name: str) -> Array:
     return by_distinct(table.text(name), name_key)
 
 
+def _has_numbers(table: Table, name: str) -> bool:
+    """Whether a column is more than names or remarks."""
+    return not np.isnan(to_numbers(table, name, is_blank(table, name))).all()
+
+
 def _amounts(reader: Reader, table: Table, name: str) -> Array:
     values = read_numbers(table, name, reader.settings.missing)
     if (unsound := ~(values >= 0)).any():
@@ -72,7 +77,11 @@ def _population(reader: Reader, strata: Strata, people: Keyed, grid: Grid) -> pd
     by = table.find(strata.by)
     if by is None and strata.population is not None:
         check_unique(replace(people, keys={"area": ids}))
-        names = [name for name in people.value_columns if name_key(name) not in {"name", "total"}]
+        names = [
+            name
+            for name in people.value_columns
+            if name_key(name) not in {"name", "total", "population"} and _has_numbers(table, name)
+        ]
         wide = pd.DataFrame({name_key(name): _amounts(reader, table, name) for name in names}, ids)
         return wide.reindex(grid.areas).sort_index(axis=1)
     size_name = reader.settings.columns.population or "population"
@@ -106,11 +115,12 @@ def _reference_rates(reader: Reader, strata: Strata, wanted: pd.Index) -> Array:
     rate, size, by = table.find("rate"), table.find("population"), table.find(strata.by)
     others = [name for name in table.cells if name not in {rate, size, by}]
     if by is None and others:
-        by = others.pop(0)
+        by = max(others, key=lambda name: wanted.isin(_strata_of(table, name)).sum())
+    others = [name for name in others if name != by and _has_numbers(table, name)]
     if by is None or not (rate or (size and len(others) == 1)):
         raise InputError(
             f"{table.label} has the columns {listed(table.cells)}. Reference rates need the "
-            "stratum first, then `rate`, or else one column of events and `population`."
+            "stratum and `rate`, or else the stratum, one column of events and `population`."
         )
     table = without_totals(table, [by], reader.notes)
     labels = pd.Index(_strata_of(table, by))
@@ -118,8 +128,7 @@ def _reference_rates(reader: Reader, strata: Strata, wanted: pd.Index) -> Array:
         raise table.fault(
             by,
             f"strata that do not stand exactly once both here and in the population: "
-            f"{listed(odd)}. Use the same labels in both, and name the stratum column with "
-            "`strata: {by: NAME}` if it is not the first.",
+            f"{listed(odd)}. Use the same labels in both.",
         )
     rates = _amounts(reader, table, rate or others[0])
     if size and not rate:

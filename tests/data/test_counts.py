@@ -55,6 +55,7 @@ def test_blanks_among_whole_counts_are_missing(mean):
         ({"count": [1, -3]}, "column 'count': negative counts: A in week 2020-03-09 (-3)"),
         ({"count": [1, 2.5]}, "fractional counts: A in week 2020-03-09 (2.5)"),
         ({"count": [1, np.inf]}, "not a count: 'inf' (row 2)"),
+        ({"count": [1, 1e300]}, "counts past the limit"),
         ({"count": [nan, nan]}, "every count is missing"),
         ({"count": [0, 0]}, "No cell is known to have a case"),
         ({"count": [1, 8], "trials": [9, 7]}, "than trials: A in week 2020-03-09 (8 against 7)"),

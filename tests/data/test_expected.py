@@ -109,3 +109,12 @@ def test_internal_rates_use_the_chosen_weeks_and_respect_absent_rows():
 def test_unsound_strata_are_refused(strata, message):
     strata = {"population": AGES, "rates": RATES} | strata
     assert message in refusal(counts=one_period("AB"), strata=strata)
+
+
+def test_remarks_totals_and_column_order_play_no_part_in_strata():
+    people = AGES.assign(remark="checked", Total=[300, 400])
+    rates = pd.DataFrame(
+        {"remark": "ok", "population": [100, 50], "died": [1, 5], "group": ["young", "old"]}
+    )
+    panel = build(counts=one_period("AB", [30, 4]), strata={"population": people, "rates": rates})
+    assert_allclose(panel.grid("expected"), [[13], [21]])

@@ -160,3 +160,9 @@ def test_a_file_that_is_no_map_is_refused(tmp_path, name, cause):
 
 def test_without_a_map_lookalike_ids_are_reported():
     assert "separate areas: 07, 7, A, a" in notes(build(counts=one_period(["A", "a", "7", "07"])))
+
+
+def test_a_neighbour_written_as_na_is_a_blank_unless_it_is_an_area():
+    graph = pd.DataFrame({"area": ["A", "B"], "neighbour": "NA"})
+    assert links(build(counts=one_period("AB"), graph=graph)) == set()
+    assert links(build(counts=one_period(["A", "B", "NA"]), graph=graph)) == {"A-NA", "B-NA"}
