@@ -20,6 +20,7 @@ from covidst_dist.sweep.prepare import Prepared
 from covidst_dist.sweep.processes import credentials
 from covidst_dist.sweep.results import Results
 from covidst_dist.sweep.runs import Heartbeat, Run, RunLog
+from covidst_dist.sweep.status import remove_leftover_secrets
 from covidst_dist.sweep.store.results_folder import ResultsFolder
 
 #: The last step of a run, which belongs to a higher layer: the report.
@@ -47,6 +48,7 @@ class Driver:
             backend.check(run, store.location)
         store.protect_input(prepared.counts, plan)
         store.begin(plan, panel, prepared.full_panel)
+        remove_leftover_secrets(store)
         RunLog(store.files).add(run)
         return cls(backend, run, store, plan, panel, tasks)
 

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,6 @@ from covidst_dist.model.check import fit_id, weeks_lost_to_lag
 from covidst_dist.sweep.grid import GridPoint, expand, grid_keys, in_cell
 from covidst_dist.sweep.plan import Cell, Plan
 from covidst_dist.sweep.sweep_file import SweepFile
-
-_AFTER_ANY_DATA = date(2200, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +97,7 @@ def _with_prior_sensitivity(analyses: list[Any], keys: list[str]) -> list[Any]:
 def _without_end(data: DataSettings) -> DataSettings:
     if data.weeks is None:
         return data
-    return data.model_copy(update={"weeks": (data.weeks[0], _AFTER_ANY_DATA)})
+    return data.model_copy(update={"weeks": (data.weeks[0], None)})
 
 
 def _lag_note(panel: Panel, lost: int) -> str:

@@ -58,10 +58,14 @@ class Heartbeat(BaseModel):
     warnings: list[str] = []
 
     @property
+    def is_local(self) -> bool:
+        return self.host == socket.gethostname()
+
+    @property
     def is_alive(self) -> bool:
         if self.ending:
             return False
-        if self.host != socket.gethostname():
+        if not self.is_local:
             return time.time() - self.time < SILENT_SECONDS
         try:
             process = psutil.Process(self.pid)

@@ -110,6 +110,15 @@ def cancel_runs(folder: str) -> int:
     return len(active)
 
 
+def remove_leftover_secrets(store: ResultsFolder) -> None:
+    """Delete the keys of drivers that were killed on this machine."""
+    log = RunLog(store.files)
+    for run in log.all():
+        heartbeat = log.heartbeat(run)
+        if heartbeat and heartbeat.is_local and not heartbeat.is_alive:
+            run.remove_secrets()
+
+
 @dataclass(frozen=True)
 class _RunState:
     run: Run

@@ -103,7 +103,7 @@ class Kubernetes(manifests.PodSettings):
     @classmethod
     def cancel(cls, run: Run) -> None:
         for kind in ("daskjob", "daskcluster", "secret"):
-            _kubectl(run, "delete", kind, run.name, "--ignore-not-found")
+            _kubectl(run, "delete", kind, run.name, "--ignore-not-found", "--wait=false")
         deadline = time.monotonic() + 2 * OPERATOR_SECONDS
         while pods := _pods(run):
             if time.monotonic() > deadline:

@@ -149,7 +149,7 @@ def _pod(
 
 def _check_reach(site: PodSettings, out: str) -> None:
     if "://" not in out and not (
-        site.volume and PurePosixPath(out).is_relative_to(site.volume.path)
+        site.volume and PurePosixPath(os.path.normpath(out)).is_relative_to(site.volume.path)
     ):
         raise InputError(
             f"The pods cannot reach {out}. Give --out as s3://BUCKET/FOLDER, or as a folder "

@@ -33,7 +33,6 @@ def from_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
         dtype={name: "str" if name in dates else kind for name, kind in types.items()},
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind != "str"},
-        float_precision="round_trip",
     )
     return _map_text(table.astype({name: types[name] for name in dates}), _unguard)
 
