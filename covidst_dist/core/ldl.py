@@ -2,29 +2,30 @@
 
 Constrained precisions are indefinite, so their multipliers must be eliminated after the variables
 that they tie, and variances need the inverse on the factor's pattern. No library with wheels
-offers both; `qdldl` supplies the minimum-degree order.
+offers both; SciPy supplies the minimum-degree order.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import spilu
 
 from covidst_dist.core import ldl_kernels as kernels
 from covidst_dist.core.arrays import Array
 
 
 def fill_reducing_order(size: int, rows: Array, columns: Array) -> Array:
-    """The variables of a symmetric pattern in approximate minimum-degree order."""
-    import qdldl
-
-    diagonal = np.arange(size)
-    low = np.concatenate([np.minimum(rows, columns), diagonal])
-    high = np.concatenate([np.maximum(rows, columns), diagonal])
-    upper = sparse.csc_matrix((np.ones(len(low)), (low, high)), shape=(size, size))
-    upper.data[:] = 1e-9
-    upper.data[upper.indptr[1:] - 1] = 1.0
-    return np.asarray(qdldl.Solver(upper, upper=True).factors()[2], dtype=np.int64)
+    """The variables of a symmetric pattern in minimum-degree order, the dense ones last."""
+    pattern = sparse.csc_array((np.ones(len(rows), bool), (rows, columns)), shape=(size, size))
+    pattern = pattern + pattern.T
+    # Minimum degree takes quadratic time over variables that meet very many others.
+    is_dense = np.diff(pattern.indptr) > 10 * size**0.5
+    rest = np.flatnonzero(~is_dense)
+    # SciPy gives the order only with a factor, so it gets a matrix whose factor is trivial.
+    trivial = 1e-9 * pattern[rest][:, rest] + sparse.eye_array(len(rest), format="csc")
+    factor = spilu(trivial, 1e-3, 1, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
+    return np.concatenate([rest[np.argsort(factor.perm_c)], np.flatnonzero(is_dense)])
 
 
 class Pattern:

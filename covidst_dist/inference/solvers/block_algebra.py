@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-#: LAPACK is slow on mid-sized blocks and its threads fight XLA's, so it gets only small ones.
 _LARGEST_LEAF = 48
 
 
@@ -106,11 +105,25 @@ def _inverse_root(matrix: Array) -> tuple[Array, Array]:
 
 
 def _inverse_root_by_halves(matrix: Array) -> tuple[Array, Array]:
+    """Products alone. On a CPU, LAPACK's threads fight XLA's, at up to ten times the cost."""
     if len(matrix) <= _LARGEST_LEAF:
-        return _inverse_root(matrix)
+        return _inverse_root_by_rows(matrix)
     half = len(matrix) // 2
     first, log_det = _inverse_root_by_halves(matrix[:half, :half])
     below = matrix[half:, :half] @ first.T
     second, rest = _inverse_root_by_halves(matrix[half:, half:] - below @ below.T)
     root = jnp.block([[first, jnp.zeros_like(below.T)], [-second @ (below @ first), second]])
     return root, log_det + rest
+
+
+def _inverse_root_by_rows(matrix: Array) -> tuple[Array, Array]:
+    """The row operations that make the matrix triangular turn the identity into the root."""
+    size = len(matrix)
+
+    def clear_column(k: Array, rows: Array) -> Array:
+        multiples = jnp.where(jnp.arange(size) > k, rows[k, :size] / rows[k, k], 0)
+        return rows - multiples[:, None] * rows[k]
+
+    rows = lax.fori_loop(0, size, clear_column, jnp.hstack([matrix, jnp.eye(size)]))
+    pivots = jnp.diagonal(rows)
+    return rows[:, size:] / jnp.sqrt(pivots)[:, None], jnp.log(pivots).sum()
