@@ -5,6 +5,7 @@ that they tie, and variances need the inverse on the factor's pattern. No librar
 offers both; SciPy supplies the minimum-degree order.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,39 +16,39 @@ from covidst_dist.core import ldl_kernels as kernels
 from covidst_dist.core.arrays import Array
 
 
-def fill_reducing_order(size: int, rows: Array, columns: Array) -> Array:
-    """The variables of a symmetric pattern in minimum-degree order, the dense ones last."""
+def fill_reducing_order(size: int, rows: Array, columns: Array, last: slice = slice(0)) -> Array:
+    """The variables of a symmetric pattern in minimum-degree order, then `last` and dense ones."""
     pattern = sparse.csc_array((np.ones(len(rows), bool), (rows, columns)), shape=(size, size))
     pattern = pattern + pattern.T
     # Minimum degree takes quadratic time over variables that meet very many others.
-    is_dense = np.diff(pattern.indptr) > 10 * size**0.5
-    rest = np.flatnonzero(~is_dense)
+    is_late = np.diff(pattern.indptr) > 10 * size**0.5
+    is_late[last] = True
+    rest = np.flatnonzero(~is_late)
     # SciPy gives the order only with a factor, so it gets a matrix whose factor is trivial.
     trivial = 1e-9 * pattern[rest][:, rest] + sparse.eye_array(len(rest), format="csc")
     factor = spilu(trivial, 1e-3, 1, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
-    return np.concatenate([rest[np.argsort(factor.perm_c)], np.flatnonzero(is_dense)])
+    return np.concatenate([rest[np.argsort(factor.perm_c)], np.flatnonzero(is_late)])
 
 
 class Pattern:
     """Where a symmetric matrix has entries, analysed once for any number of factorisations.
 
-    An entry stands for itself and its mirror image. Repeated entries add up.
+    An entry stands for itself and its mirror image. Repeated entries add up. Of the given orders
+    of elimination, the one with the least work is taken.
     """
 
-    def __init__(self, size: int, rows: Array, columns: Array, order: Array | None = None) -> None:
-        if order is None:
-            order = fill_reducing_order(size, rows, columns)
-        rank = np.argsort(order)
-        # Relabelling the elimination tree in postorder changes no pivot, and groups supernodes.
-        rank = kernels.postorder(kernels.elimination_tree(*_lower(rank, rows, columns)))[rank]
-        lower = _lower(rank, rows, columns)
-        parent = kernels.elimination_tree(*lower)
-        self._rank = rank
-        self._order = np.argsort(rank)
-        self._tree = _supernodes(parent, *lower)
-        self._position = kernels.positions(self._tree, rank[rows], rank[columns])
-        heights = np.diff(self._tree.row_start)
-        self._fronts = np.zeros(int((self._tree.front_start + heights**2).max()))
+    def __init__(
+        self, size: int, rows: Array, columns: Array, orders: Sequence[Array] = ()
+    ) -> None:
+        plans = [
+            _Plan(order, rows, columns)
+            for order in orders or [fill_reducing_order(size, rows, columns)]
+        ]
+        plan = min(plans, key=lambda plan: plan.work)
+        self._rank, self._order = plan.rank, np.argsort(plan.rank)
+        self._tree = plan.tree()
+        self._position = kernels.positions(self._tree, plan.rank[rows], plan.rank[columns])
+        self._fronts = np.zeros(int((self._tree.front_start + plan.heights**2).max()))
 
     def factorise(self, values: Array) -> "Factor":
         panels = np.bincount(self._position, values, int(self._tree.panel_start[-1]))
@@ -80,6 +81,37 @@ class Factor:
         return inverse[pattern._position]
 
 
+class _Plan:
+    """The supernodes that an order of elimination leads to."""
+
+    def __init__(self, order: Array, rows: Array, columns: Array) -> None:
+        rank = np.argsort(order)
+        # Relabelling the elimination tree in postorder changes no pivot, and groups supernodes.
+        self.rank = kernels.postorder(kernels.elimination_tree(*_lower(rank, rows, columns)))[rank]
+        self._lower = _lower(self.rank, rows, columns)
+        self._parent = parent = kernels.elimination_tree(*self._lower)
+        size, nowhere = len(order), np.empty(0, np.int64)
+        counts = kernels.fill_rows(*self._lower, np.arange(size), parent, 0 * parent, nowhere)
+        self._first = np.append(np.flatnonzero(kernels.opens_supernode(parent, counts)), size)
+        self._widths = np.diff(self._first)
+        self.heights = self._widths + counts[self._first[1:] - 1] - 1
+        self.work = float((self.heights.astype(float) ** 2 * (self._widths + 6)).sum())
+
+    def tree(self) -> kernels.Tree:
+        owner = np.repeat(np.arange(len(self._widths)), self._widths)
+        above = self._parent[self._first[1:] - 1]
+        above = np.where(above < 0, -1, owner[above])
+        row_start = np.append(0, np.cumsum(self.heights))
+        rows = np.empty(row_start[-1], np.int64)
+        kernels.fill_rows(*self._lower, owner, above, row_start[:-1].copy(), rows)
+        panel_start = np.append(0, np.cumsum(self.heights * self._widths))
+        tree = kernels.Tree(
+            self._first, owner, above, row_start, rows, 0 * rows, panel_start, 0 * above
+        )
+        kernels.link_to_parents(tree)
+        return tree
+
+
 def _lower(rank: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
     """The reordered lower triangle, by rows."""
     rows, columns = rank[rows], rank[columns]
@@ -88,26 +120,3 @@ def _lower(rank: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
         shape=(len(rank), len(rank)),
     )
     return lower.indptr.astype(np.int64), lower.indices.astype(np.int64)
-
-
-def _supernodes(parent: Array, indptr: Array, indices: Array) -> kernels.Tree:
-    """Group runs of columns with nested patterns, which are then factorised as dense panels."""
-    size = len(parent)
-    columns = np.arange(size)
-    nothing = np.empty(0, np.int64)
-    heights = kernels.fill_rows(indptr, indices, columns, parent, np.zeros(size, np.int64), nothing)
-    continues = (parent[:-1] == columns[1:]) & (heights[:-1] == heights[1:] + 1)
-    first = np.flatnonzero(np.concatenate([[True], ~continues, [True]]))
-    widths, heights = np.diff(first), heights[first[:-1]]
-    owner = np.repeat(np.arange(len(widths)), widths)
-    above = parent[first[1:] - 1]
-    above = np.where(above < 0, -1, owner[above])
-    row_start = np.concatenate([[0], np.cumsum(heights)])
-    rows = np.empty(row_start[-1], np.int64)
-    kernels.fill_rows(indptr, indices, owner, above, row_start[:-1].copy(), rows)
-    panel_start = np.concatenate([[0], np.cumsum(heights * widths)])
-    tree = kernels.Tree(
-        first, owner, above, row_start, rows, np.empty_like(rows), panel_start, np.zeros_like(above)
-    )
-    kernels.link_to_parents(tree)
-    return tree

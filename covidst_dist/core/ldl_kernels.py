@@ -83,6 +83,18 @@ def fill_rows(
 
 
 @_kernel
+def opens_supernode(parent: Array, counts: Array) -> Array:
+    """A column joins its parent where a few stored zeros cost less than a front of its own."""
+    opens, height = np.ones_like(parent), 0
+    for column in range(len(parent) - 1, -1, -1):
+        if parent[column] == column + 1 and height + 1 <= 1.3 * counts[column]:
+            opens[column + 1], height = 0, height + 1
+        else:
+            height = counts[column]
+    return opens
+
+
+@_kernel
 def link_to_parents(tree: Tree) -> None:
     for node in range(len(tree.parent) - 1, -1, -1):
         parent = tree.parent[node]

@@ -19,8 +19,7 @@ class Cost(NamedTuple):
 
 def suits_blocks(model: Model, shape: tuple[int, int], *, on_gpu: bool) -> bool:
     """Only type IV fills in so much that dense weekly blocks beat a sparse factor."""
-    areas, weeks = shape
-    if model.interaction != "IV" or areas * weeks < _FEWEST_BLOCK_CELLS:
+    if model.interaction != "IV" or shape[0] * shape[1] < _FEWEST_BLOCK_CELLS:
         return False
     return _block_seconds(model, shape) / (10 if on_gpu else 1) < _sparse_seconds(model, shape)
 
@@ -61,12 +60,16 @@ def _block_seconds(model: Model, shape: tuple[int, int]) -> float:
 
 def _factor_entries(model: Model, shape: tuple[int, int]) -> float:
     areas, weeks = shape
-    per_cell = {"II": 15 + weeks / 4, "III": 25 + areas / 4, "IV": 20 * min(areas, weeks)}
+    per_cell = {
+        "II": 15 + weeks / 30,
+        "III": 25 + min(areas / 6, 30 * weeks),
+        "IV": 2 * weeks + 4 * min(0.3 * areas**0.5 * weeks, areas),
+    }
     return areas * (40 + weeks * per_cell.get(model.interaction, 8))
 
 
 def _sparse_seconds(model: Model, shape: tuple[int, int]) -> float:
     cells = shape[0] * shape[1]
-    entries = _factor_entries(model, shape)
-    # Planar maps spend most of their time on the few widest columns.
-    return 3e-4 + 3e-7 * cells + 5e-10 * entries**2 / cells
+    return (
+        3e-4 + cells * (4e-7 + 1e-9 * shape[1]) + 3e-10 * _factor_entries(model, shape) ** 2 / cells
+    )

@@ -23,16 +23,23 @@ class Mode(NamedTuple):
 
 
 def find_mode(surface: Surface) -> Mode:
-    """Quasi-Newton steps. Sites are settled only as finely as the distance left calls for."""
     if not surface.start.size:
         return Mode(surface.at(surface.start, []), np.empty((0, 0)), 0.0)
-    best = surface.at(surface.start, [], 0.01 * len(surface.propagation.latent.observations))
+    first = surface.at(surface.start, [], 0.01 * len(surface.propagation.latent.observations))
+    return climb(surface, first, np.ones(len(first.theta), bool), _NEAR_ENOUGH)
+
+
+def climb(surface: Surface, best: Point, free: Array, near_enough: float) -> Mode:
+    """Quasi-Newton steps in the free hyperparameters.
+
+    Sites are settled only as finely as the distance that is left calls for.
+    """
     path, reach = [best], _LONGEST_STEP
     for _ in range(_MOST_STEPS):
         curvature = _curvature(best, path)
-        step = _newton_step(surface, best, curvature)
+        step = _newton_step(surface, best, curvature, free)
         distance = float(best.gradient @ step)
-        if distance < _NEAR_ENOUGH or reach < 1e-3:
+        if distance < near_enough or reach < 1e-3:
             if best.residual < TOLERANCE or best.sweeps > 20:
                 break
             best = path[-1] = surface.at(best.theta, [best])
@@ -67,10 +74,10 @@ def _curvature(best: Point, path: list[Point]) -> Array:
     return curvature
 
 
-def _newton_step(surface: Surface, point: Point, curvature: Array) -> Array:
+def _newton_step(surface: Surface, point: Point, curvature: Array, free: Array) -> Array:
     pushing_out = np.where(
         point.gradient > 0, point.theta >= surface.upper, point.theta <= surface.lower
     )
-    free, step = ~pushing_out, np.zeros(len(point.theta))
+    free, step = free & ~pushing_out, np.zeros(len(point.theta))
     step[free] = np.linalg.solve(curvature[np.ix_(free, free)], point.gradient[free])
     return step

@@ -11,6 +11,7 @@ import numpy as np
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import FitError
+from covidst_dist.core.posterior import Cavities
 from covidst_dist.inference.quadrature import tilt
 from covidst_dist.inference.solvers.base import Factor, Solver, Variances
 from covidst_dist.model.latent import LatentModel
@@ -99,6 +100,10 @@ class Propagation:
             sweep.residual,
             sweeps,
         )
+
+    def cavities(self, point: Point, weight: float) -> Cavities:
+        mean, variance = point.cavities
+        return Cavities(weight, mean, variance, self.latent.spread(self.latent.values(point.theta)))
 
     def _sweep(self, theta: Array, sites: Array) -> _Sweep:
         latent, observations = self.latent, self.latent.observations

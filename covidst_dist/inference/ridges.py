@@ -11,13 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.inference.mode import Mode
+from covidst_dist.inference.mode import Mode, climb
 from covidst_dist.inference.propagation import Point
 from covidst_dist.inference.surface import Surface
 
 #: A fall in log density past which a tail no longer matters.
 _NEGLIGIBLE_DROP = 5.0
 _LONGEST_FIRST_STEP = 2.0
+#: In squared sds: how far one Newton step is trusted, and how near a search must come.
+_OFF_THE_RIDGE = 1.0
+_NEAR_THE_CREST = 0.02
 
 
 class _Knot(NamedTuple):
@@ -104,18 +107,31 @@ class Tracer:
         return knots[1:], first
 
     def _visit(self, offset: Array, axis: int, direction: Array) -> tuple[_Knot, Point]:
-        """Evaluate one place, and let the traced hyperparameters follow by a Newton step."""
+        """Evaluate one place, and let the traced hyperparameters follow.
+
+        One Newton step with the mode's curvature does that where the ridge is straight. Where it
+        bends away, they are searched for afresh.
+        """
         centre = self._centre
         point = self._surface.at(centre.theta + offset, self.points)
         self.points.append(point)
-        offset, gradient = point.theta - centre.theta, point.gradient
-        log_density = point.log_density - centre.log_density
+        gradient, shift, gain, distance = point.gradient, np.zeros(len(offset)), 0.0, 0.0
         for other, fall in self._traced:
             here, there = gradient @ other, centre.gradient @ other
-            shift = np.clip((here - there) / (fall @ other), -1, 1)
-            offset, gradient = offset + shift * other, gradient - shift * fall
-            log_density += shift * (here + there) / 2
-        return _Knot(offset[axis], log_density, gradient @ direction, offset), point
+            step = (here - there) / (fall @ other)
+            shift, gradient = shift + step * other, gradient - step * fall
+            gain += step * (here + there) / 2
+            distance += step * (here - there)
+        crest, slope = point, gradient @ direction
+        if distance > _OFF_THE_RIDGE:
+            free = np.any([other for other, _ in self._traced], axis=0)
+            crest = climb(self._surface, point, free, _NEAR_THE_CREST).point
+            self.points += [crest] if crest is not point else []
+            shift, gain, slope = 0 * shift, 0.0, crest.gradient[axis]
+        offset = crest.theta - centre.theta + shift
+        return _Knot(
+            offset[axis], crest.log_density - centre.log_density + gain, slope, offset
+        ), point
 
     def _extend(self, axis: int, before: _Knot, last: _Knot, position: float) -> Array:
         """The others follow this hyperparameter's natural value, which levels off at a bound."""
@@ -160,5 +176,6 @@ def _tabulate(knots: list[_Knot], lowest: float, highest: float) -> Ridge:
     inside = y[left] + t * rise + t * (1 - t) * ((1 - t) * (start - rise) + t * (rise - end))
     beyond = share - t
     tail = beyond * np.where(beyond > 0, end, start) + beyond**2 * np.minimum(end - start, 0) / 2
+    tail = np.minimum(tail, 0)
     offsets = offset[left] + share[:, None] * (offset[left + 1] - offset[left])
     return Ridge(positions, inside + tail, offsets)

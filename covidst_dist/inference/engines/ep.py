@@ -5,12 +5,12 @@ import xarray as xr
 from scipy.special import ndtr
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.posterior import LEVELS, Cavities, Marginals, Posterior
+from covidst_dist.core.posterior import LEVELS, Marginals, Posterior
 from covidst_dist.inference import cost
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.integration import integrate
 from covidst_dist.inference.mode import find_mode
-from covidst_dist.inference.propagation import Point, Propagation
+from covidst_dist.inference.propagation import Propagation
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.inference.surface import Surface
 from covidst_dist.inference.weekly_level import WeeklyLevel
@@ -41,7 +41,7 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
         {name: Marginals(effects.mean[span], effects.sd[span]) for name, span in spans.items()},
         _mixture_quantiles(coefficients[:, 0], np.sqrt(coefficients[:, 1]), weights),
         dict(zip(latent.priors, quantiles.T, strict=True)),
-        cavities(latent, points, weights),
+        list(map(propagation.cavities, points, weights)),
         None,
         {
             "engine": "ep",
@@ -83,15 +83,6 @@ def draw(latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Gen
             of_prior = scale * rng.standard_normal((len(scale), len(columns)))
             draws[:, columns] = factor.solve(latent.gather(of_sites) + latent.root.T @ of_prior)
     return draws
-
-
-def cavities(latent: LatentModel, points: list[Point], weights: Array) -> list[Cavities]:
-    return [
-        Cavities(
-            weight, point.cavities[0], point.cavities[1], latent.spread(latent.values(point.theta))
-        )
-        for point, weight in zip(points, weights, strict=True)
-    ]
 
 
 def _mixture(components: list[Array], weights: Array) -> Marginals:

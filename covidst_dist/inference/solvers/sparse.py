@@ -55,10 +55,19 @@ class SparseSolver:
         ]
         self.group_ends = np.cumsum([len(rows) for rows, _ in groups])
         rows, columns = (np.concatenate(side, dtype=np.int64) for side in zip(*groups, strict=True))
-        rank = np.argsort(ldl.fill_reducing_order(self.size, rows, columns)).astype(float)
-        last_member = np.maximum.reduceat(rank[sums.indices], sums.indptr[:-1])
-        rank[multipliers], rank[releases] = last_member + 0.25, last_member + 0.5
-        self.pattern = ldl.Pattern(self.size, rows, columns, np.argsort(rank, kind="stable"))
+
+        def order(last: slice) -> Array:
+            rank = np.argsort(ldl.fill_reducing_order(self.size, rows, columns, last)).astype(float)
+            last_member = np.maximum.reduceat(rank[sums.indices], sums.indptr[:-1])
+            rank[multipliers], rank[releases] = last_member + 0.25, last_member + 0.5
+            return np.argsort(rank, kind="stable")
+
+        # Under type III only the area effects join the weeks, which minimum degree fails to see.
+        choices = [slice(0)]
+        if latent.model.interaction == "III" and "space" in latent.terms:
+            few_areas = latent.shape[0] < 5 * latent.shape[1]
+            choices = [slice(latent.terms["space"][-1].stop), *choices[few_areas:]]
+        self.pattern = ldl.Pattern(self.size, rows, columns, [*map(order, choices)])
 
     def factorise(self, weights: Array, site_precision: Array) -> "SparseFactor":
         latent, prior = self.latent, self.prior
