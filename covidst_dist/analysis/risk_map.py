@@ -24,19 +24,18 @@ class RiskMap:
 
     @classmethod
     def of(cls, fit: Fit) -> "RiskMap":
-        sd, skew = on_grid(fit, "log_risk_sd"), on_grid(fit, "log_risk_skew")
-        observed = on_grid(fit, "observed")
-        if fit.dataset.sizes["week"] == 1:
-            mean = on_grid(fit, "log_risk_mean") - fit.baseline
-            return cls(mean, sd, skew, on_grid(fit, "exceedance"), observed, mean[:, 0])
-        mean, in_week_sd = (on_grid(fit, f"log_risk_in_week_{name}") for name in ("mean", "sd"))
-        # The skew leaves with the share of the variance that the week's level takes.
-        skew = skew * np.minimum(in_week_sd / sd, 1) ** 3
+        is_weekly = fit.dataset.sizes["week"] > 1
+        suffix = "_in_week" if is_weekly else ""
+        mean, sd, skew = (
+            on_grid(fit, f"log_risk{suffix}_{part}") for part in ("mean", "sd", "skew")
+        )
+        mean = mean if is_weekly else mean - fit.baseline
         average = mean.mean(axis=1)
-        if scale_of(fit).is_ratio:
+        if is_weekly and scale_of(fit).is_ratio:
             # A mean of logs would put most of the map below its own overall level.
-            average = np.log(np.exp(mean + in_week_sd**2 / 2).mean(axis=1))
-        return cls(mean, in_week_sd, skew, on_grid(fit, "exceedance_in_week"), observed, average)
+            average = np.log(np.exp(mean + sd**2 / 2).mean(axis=1))
+        exceedance = on_grid(fit, f"exceedance{suffix}")
+        return cls(mean, sd, skew, exceedance, on_grid(fit, "observed"), average)
 
 
 def on_grid(fit: Fit, name: str) -> Array:

@@ -19,6 +19,10 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts[:most]) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def unknown(what: str, given: object, valid: Iterable[str]) -> InputError:
     """The refusal of a name, with the nearest valid one."""
     by_lower_case = {name.lower(): name for name in valid}

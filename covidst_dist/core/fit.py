@@ -25,10 +25,10 @@ class Verdict:
 class Fit:
     """A view of a dataset: maps are its variables, and the small tables its JSON attributes.
 
-    By area and week: `log_risk_mean`, `log_risk_sd`, `log_risk_skew`, `exceedance`,
-    `exceedance_in_week`, `observed`, and `pointwise_ls`, `pointwise_dss`, `pointwise_dic`,
-    `pointwise_waic` and `pit`, which are NaN where there is no count. Each latent term (`space`,
-    `time`, `interaction`) has `<term>_effect_mean` and `<term>_effect_sd` on its own dimensions.
+    By area and week: `log_risk_mean`, `_sd` and `_skew`; the same for `log_risk_in_week`, which is
+    less the week's overall level; `exceedance` and `exceedance_in_week`; `observed`; and
+    `pointwise_ls`, `_dss`, `_dic`, `_waic` and `pit`, which are NaN where there is no count. Each
+    latent term (`space`, `time`, `interaction`) has `<term>_effect_mean` and `<term>_effect_sd`.
     """
 
     dataset: xr.Dataset

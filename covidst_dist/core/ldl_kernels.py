@@ -67,7 +67,7 @@ def postorder(parent: Array) -> Array:
 def fill_rows(
     indptr: Array, indices: Array, owner: Array, parent: Array, cursor: Array, rows: Array
 ) -> Array:
-    """Advance each node's cursor over its rows of the factor, listing them unless `rows` is empty."""
+    """Advance each node's cursor over its rows of the factor, and list them if `rows` has room."""
     seen = np.zeros_like(parent)
     for row in range(len(owner)):
         for entry in range(indptr[row], indptr[row + 1] + 1):

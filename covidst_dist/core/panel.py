@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ class Panel:
         count: ArrayLike,
         *,
         areas: Sequence[str] | None = None,
-        weeks: ArrayLike | None = None,
+        weeks: Any = None,
         **columns: ArrayLike,
     ) -> "Panel":
         """A panel from arrays in the graph's order, each by area or by area and week."""
@@ -138,7 +139,7 @@ class Panel:
                     [self.dataset[name + EARLIER].variable, cut], "earlier_week"
                 )
             elif reach:
-                blank = np.nan if cut.dtype.kind in "fiub" else ""
+                blank: Any = np.nan if cut.dtype.kind in "fiub" else ""
                 cut = cut.pad(earlier_week=(reach, 0), constant_values=blank)
             kept[name + EARLIER] = cut
         return Panel(kept.assign_coords(earlier_week=earlier_weeks))

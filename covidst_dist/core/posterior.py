@@ -43,8 +43,9 @@ class Posterior:
     #: By name, at each level.
     hyperparameters: dict[str, Array]
     cavities: list[Cavities]
-    #: From a sampler. Without them, a predictor's marginal is its cavity times its likelihood.
-    draws: Draws | None
+    #: How each observed predictor is distributed: a sampler's draws, or else three coefficients by
+    #: observation, which reshape its cavity times its likelihood.
+    observed: Draws | Array
     diagnostics: dict[str, Any]
     #: What joint draws are later made from: variables of the stored fit, with their dimensions.
     state: dict[str, tuple[tuple[str, ...], Array]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covidst_dist.core.errors import listed
+from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.panel import Panel
 
 _EXPECTED_FROM = {
@@ -22,23 +22,19 @@ def summarise(panel: Panel) -> list[str]:
     return lines + [f"Note: {note}" for note in panel.dataset.attrs.get("notes", [])]
 
 
-def _some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _size(panel: Panel) -> str:
     areas, weeks = panel.shape
     if panel.weeks.hasnans:
-        return f"{_some(areas, 'area')}, one period"
+        return f"{counted(areas, 'area')}, one period"
     first, last = panel.weeks[[0, -1]].date
-    return f"{_some(areas, 'area')} x {_some(weeks, 'week')}, {first} to {last}"
+    return f"{counted(areas, 'area')} x {counted(weeks, 'week')}, {first} to {last}"
 
 
 def _cells(panel: Panel) -> list[str]:
     count, observed = panel.grid("count"), panel.is_observed
     exact = ~np.isnan(count)
     lines = [
-        f"Counts: {np.nansum(count):,.12g} in {_some(exact.sum(), 'cell')}; "
+        f"Counts: {np.nansum(count):,.12g} in {counted(exact.sum(), 'cell')}; "
         f"{(observed & ~exact).sum():,} suppressed, {(~observed).sum():,} missing"
     ]
     if len(unobserved := panel.areas[~observed.any(axis=1)]):
@@ -70,9 +66,7 @@ def _graph(panel: Panel) -> list[str]:
     if not len(graph.edges):
         return ["Graph: no neighbours"]
     sizes = np.sort(graph.component_sizes)[::-1]
-    line = (
-        f"Graph: {_some(len(graph.edges), 'pair')} of neighbours, {_some(len(sizes), 'component')}"
-    )
+    line = f"Graph: {counted(len(graph.edges), 'pair')} of neighbours, {counted(len(sizes), 'component')}"
     lines = [line + (f" (sizes {listed(sizes)})" if len(sizes) > 1 else "")]
     if graph.is_island.any():
         lines.append(f"Islands, with no neighbour: {listed(panel.areas[graph.is_island])}")

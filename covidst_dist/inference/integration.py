@@ -1,4 +1,4 @@
-"""From ridges to a weighted sample of the hyperparameters, and to a few points that stand for it."""
+"""From ridges to a weighted sample of the hyperparameters, and a few points that stand for it."""
 
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def integrate(surface: Surface, mode: Mode, *, probe: bool) -> Integral:
     def place(normal: Array) -> tuple[Array, Array]:
         along = [ridge.at(ndtr(z)) for ridge, z in zip(tracer.ridges, normal.T, strict=True)]
         thetas = mode.point.theta + sum(offsets for offsets, _ in along)
-        return np.clip(thetas, surface.lower, surface.upper), sum(log for _, log in along)
+        return np.clip(thetas, surface.lower, surface.upper), np.sum([log for _, log in along], 0)
 
     normal = _WIDENING * _even_normal_sample(_SAMPLE_SIZE, size)
     log_weights = -(normal**2).sum(axis=1) * (1 - _WIDENING**-2) / 2

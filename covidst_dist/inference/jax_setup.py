@@ -12,7 +12,7 @@ def configure() -> None:
     Double precision is switched on around each computation instead, so that a user's own JAX
     code is not affected.
     """
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(home / "covidst" / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

@@ -40,6 +40,17 @@ class Tilted(NamedTuple):
         squares = centred * centred
         return mean, self.expect(squares), self.expect(squares * centred)
 
+    def standardised(self) -> Array:
+        centred = self.eta - self.expect(self.eta)
+        return centred / np.sqrt(self.expect(centred * centred))
+
+    def reshaped(self, c2: Array, c3: Array, c4: Array) -> "Tilted":
+        """Multiplied by 1 + c2 He2 + c3 He3 + c4 He4, in the standardised predictor."""
+        z = self.standardised()
+        factor = 1 - c2 + 3 * c4 + z * (-3 * c3 + z * (c2 - 6 * c4 + z * (c3 + z * c4)))
+        mass = self.probability * np.maximum(factor, 0)
+        return self._replace(probability=mass / mass.sum(axis=0))
+
 
 def tilt(batch: Batch, mean: Array, variance: Array, spread: float) -> Tilted:
     """Quadrature centred on each peak, which may be far narrower than the cavity."""

@@ -122,7 +122,7 @@ class Tracer:
             shift, gradient = shift + step * other, gradient - step * fall
             gain += step * (here + there) / 2
             distance += step * (here - there)
-        crest, slope = point, gradient @ direction
+        crest, slope = point, float(gradient @ direction)
         if distance > _OFF_THE_RIDGE:
             free = np.any([other for other, _ in self._traced], axis=0)
             crest = climb(self._surface, point, free, _NEAR_THE_CREST).point

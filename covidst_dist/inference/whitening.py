@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.linalg import null_space
 
 from covidst_dist.model.field import Field, Structure
-from covidst_dist.model.maths import Values
+from covidst_dist.model.maths import Number, Values
 
 #: Past this size a dense basis costs more per step than it saves in steps.
 _LARGEST_BASIS = 600
@@ -35,7 +35,7 @@ class Whitening:
         else:
             self._diagonals = np.array([(root.data**2).sum() / field.size for root in self._roots])
             self._sums = field.zero_sums.tocoo()
-            self._gram_inverse = np.linalg.inv((self._sums @ self._sums.T).toarray())
+            self._gram_inverse: Number = np.linalg.inv((self._sums @ self._sums.T).toarray())
         self.shape = self._diagonals.shape[1:] if self._bases else (field.size,)
 
     def __call__(self, white: Array, values: Values) -> tuple[Array, Array]:

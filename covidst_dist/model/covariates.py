@@ -42,7 +42,7 @@ def regression(names: Sequence[str], lag: int, panel: Panel, fitted: Array) -> R
             )
         if (values[fitted] == values[fitted[0]]).all():
             raise InputError(
-                f"The covariate '{name}' has one value only, so it has no effect to estimate. Drop it."
+                f"The covariate '{name}' has one value only, so it explains nothing. Drop it."
             )
         # A column that is the same every week has one value per area, not one per cell.
         distinct = len(values) if panel.varies_in_time(name) else panel.shape[0]

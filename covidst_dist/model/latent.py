@@ -130,7 +130,9 @@ class LatentModel:
 
     def effects(self, latent: Array) -> dict[str, Array]:
         """The reported terms and the coefficients in a latent vector, or in each column."""
-        terms = {term: sum(latent[span] for span in spans) for term, spans in self.terms.items()}
+        terms = {
+            term: np.sum([latent[span] for span in spans], 0) for term, spans in self.terms.items()
+        }
         return {**terms, "coefficient": latent[self.coefficients]}
 
     @cached_property

@@ -6,11 +6,11 @@ import pandas as pd
 
 from covidst_dist.analysis.risk_map import RiskMap
 from covidst_dist.analysis.scale import scale_of
-from covidst_dist.core.errors import listed
+from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.fit import Fit
 from covidst_dist.report.areas import reference_level
 from covidst_dist.report.forest import Effect, Forest
-from covidst_dist.report.tables import counted, text
+from covidst_dist.report.tables import text
 from covidst_dist.sweep.results import Results
 
 #: A prior that moves an estimate by more posterior sds than this is worth a warning.

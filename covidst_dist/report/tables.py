@@ -66,10 +66,6 @@ def text(value: Any) -> str:
     return str(value)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _heading(column: str) -> str:
     plain = column.replace("q025", "2.5%").replace("q975", "97.5%").replace("_", " ")
     return _HEADINGS.get(column, plain)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.posterior import Posterior
+from covidst_dist.core.posterior import Draws, Posterior
 from covidst_dist.inference.quadrature import NODES, WEIGHTS, Tilted, normal_rule, tilt
+from covidst_dist.model.maths import Number
 from covidst_dist.model.observations import Batch, Observations
 
 CRITERIA = ("dic", "p_dic", "waic", "p_waic", "ls", "dss", "dss_in_sample")
@@ -36,11 +37,12 @@ def _score(batch: Batch, posterior: Posterior, mean: Array, spread: float) -> di
         eta = centre + np.sqrt(variance) * NODES
         response = WEIGHTS @ _response_powers(batch, eta, cavity.spread)
         outside.append([*response, centre, variance + centre**2])
-        if posterior.draws is None:
+        if not isinstance(posterior.observed, Draws):
+            tilted = tilted.reshaped(*posterior.observed[:, batch.rows])
             inside.append(cavity.weight * _expectations(batch, tilted, cavity.spread, plug_in))
-    if posterior.draws is not None:
-        inside = list(_expectations_from_draws(batch, *posterior.draws, plug_in))
-    gain, gain_squared, ratio, *fitted = sum(inside)
+    if isinstance(posterior.observed, Draws):
+        inside = list(_expectations_from_draws(batch, *posterior.observed, plug_in))
+    gain, gain_squared, ratio, *fitted = np.sum(inside, axis=0)
 
     # Leaving a count out also reweights the hyperparameters, by one over its evidence.
     log_shares = np.log([[cavity.weight] for cavity in posterior.cavities]) - np.array(log_evidence)
@@ -60,7 +62,7 @@ def _score(batch: Batch, posterior: Posterior, mean: Array, spread: float) -> di
     }
 
 
-def _response_powers(batch: Batch, eta: Array, spread: float | Array) -> Array:
+def _response_powers(batch: Batch, eta: Array, spread: Number) -> Array:
     """The expected error and squared error of a replicate of y."""
     mean, variance = batch.likelihood.moments(
         batch.size, np.minimum(eta, _largest_eta(batch)), spread
@@ -74,7 +76,7 @@ def _largest_eta(batch: Batch) -> float:
     return 100.0 if batch.likelihood.discrete else np.inf
 
 
-def _expectations(batch: Batch, rule: Tilted, spread: float | Array, plug_in: Array) -> Array:
+def _expectations(batch: Batch, rule: Tilted, spread: Number, plug_in: Array) -> Array:
     """The log likelihood is taken relative to the plug-in's, so that no digits are lost."""
     gain = rule.log_likelihood - plug_in
     powers = (

@@ -70,6 +70,7 @@ def _maps(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -
         "exceedance": skew.exceedance(*risk, observations.baseline),
         "log_risk_in_week_mean": in_week.mean,
         "log_risk_in_week_sd": in_week.sd,
+        "log_risk_in_week_skew": np.asarray(in_week.skew),
         "exceedance_in_week": skew.exceedance(*in_week, 0.0),
         "observed": observations.on_cells(np.ones(len(observations)), 0.0) > 0,
         "pit": observations.on_cells(scores["pit"], np.nan),

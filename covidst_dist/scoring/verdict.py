@@ -57,8 +57,8 @@ def _convergence(measures: dict[str, Any]) -> Problems:
         yield (
             "warning",
             (
-                f"{measures['divergences']} of {measures['draws']} draws diverged, so the tails may be "
-                "biased. Compare with `engine: auto`, or tighten the priors."
+                f"{measures['divergences']} of {measures['draws']} draws diverged, so the tails "
+                "may be biased. Compare with `engine: auto`, or tighten the priors."
             ),
         )
 
@@ -70,8 +70,8 @@ def _hyperparameters(latent: LatentModel, posterior: Posterior) -> Problems:
             yield (
                 "warning",
                 (
-                    f"{name} is {median:.3g}, more than its prior allows for, so the prior is holding "
-                    "it down. Widen that prior."
+                    f"{name} is {median:.3g}, more than its prior allows for, so the prior is "
+                    "holding it down. Widen that prior."
                 ),
             )
     model = latent.model
@@ -104,16 +104,16 @@ def _effects(latent: LatentModel, posterior: Posterior) -> Problems:
         yield (
             "warning",
             (
-                f"The counts barely limit {listed(loose)}, so those estimates mostly reflect a vague "
-                "prior. Merge categories that have no cases, or drop the covariate."
+                f"The counts barely limit {listed(loose)}, so those estimates mostly reflect a "
+                "vague prior. Merge categories that have no cases, or drop the covariate."
             ),
         )
     elif unknown := int((posterior.predictor.sd > 5).sum()):
         yield (
             "warning",
             (
-                f"The risk in {unknown:,} cells is all but unknown (log sd above 5), as no counts are "
-                "near them. A term that extrapolates less, such as `rw1` or `ar1`, would limit it."
+                f"The risk in {unknown:,} cells is all but unknown (log sd above 5), as no "
+                "counts are near them. `rw1` and `ar1` extrapolate less than `rw2`."
             ),
         )
 
@@ -130,8 +130,8 @@ def _calibration(latent: LatentModel, scores: dict[str, Array]) -> Problems:
         yield (
             "warning",
             (
-                f"{outside:.0%} of the counts lie outside their 95% leave-one-out intervals: they vary "
-                f"more than this model allows, so its intervals are too narrow. Try "
+                f"{outside:.0%} of the counts lie outside their 95% leave-one-out intervals: they "
+                f"vary more than this model allows, so its intervals are too narrow. Try "
                 f"{' or '.join(remedies) or 'more covariates'}."
             ),
         )

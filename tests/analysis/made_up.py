@@ -31,6 +31,7 @@ def stated_fit(mean, sd=0.1, *, baseline=0.0, observed=True, coefficients=(), **
         "exceedance": ndtr((mean - baseline) / sd),
         "log_risk_in_week_mean": in_week,
         "log_risk_in_week_sd": sd,
+        "log_risk_in_week_skew": 0 * mean,
         "exceedance_in_week": ndtr(in_week / sd),
     }
     terms = [("intercept", baseline, 1.0), *coefficients]

@@ -10,7 +10,9 @@ from covidst_dist.inference import cost
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.integration import integrate
 from covidst_dist.inference.mode import find_mode
+from covidst_dist.inference.perturbation import centred_draws
 from covidst_dist.inference.propagation import Propagation
+from covidst_dist.inference.shape_correction import shape_correction
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.inference.surface import Surface
 from covidst_dist.inference.weekly_level import WeeklyLevel
@@ -18,7 +20,6 @@ from covidst_dist.model.latent import LatentModel
 
 #: Little data gives the least Gaussian hyperparameters, and also affords the most points.
 _MOST_SWEEP_SECONDS_TO_PROBE = 1.5e-3
-_MOST_ENTRIES_AT_ONCE = 4_000_000
 
 
 def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Posterior:
@@ -42,7 +43,7 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
         _mixture_quantiles(coefficients[:, 0], np.sqrt(coefficients[:, 1]), weights),
         dict(zip(latent.priors, quantiles.T, strict=True)),
         list(map(propagation.cavities, points, weights)),
-        None,
+        shape_correction(latent, factor, centre),
         {
             "engine": "ep",
             "solver": propagation.solver.name,
@@ -62,32 +63,26 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
 
 
 def draw(latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Generator) -> Array:
-    """Perturb the sites and the prior, then solve. Every solver thus gives the same draws."""
+    """From the mixture of Gaussians, each component in proportion to its weight."""
     propagation = Propagation(latent, solver_for(latent))
-    mixture, on_cells = stored["mixture"].values, latent.observations.on_cells
+    mixture = stored["mixture"].values
     positions = (rng.permutation(count) + rng.random()) / count
     component = np.searchsorted(np.cumsum(mixture[:-1, 0]), positions)
     draws = np.empty((latent.size, count))
-    at_once = max(
-        1, _MOST_ENTRIES_AT_ONCE // (latent.root.shape[0] + len(latent.regression.matrix))
-    )
     for k in np.unique(component):
-        theta = mixture[k, 1:]
+        theta, mine = mixture[k, 1:], np.flatnonzero(component == k)
         sites = propagation.settle(theta, stored["sites"].values, tolerance=10.0).sites
         factor = propagation.factorise(theta, sites)
-        w, b = (on_cells(part, 0.0)[:, None] for part in sites)
-        scale = np.sqrt(latent.weights(latent.values(theta))[latent.piece_of_row, None])
-        mine = np.flatnonzero(component == k)
-        for columns in np.array_split(mine, -(-len(mine) // at_once)):
-            of_sites = b + np.sqrt(w) * rng.standard_normal((len(w), len(columns)))
-            of_prior = scale * rng.standard_normal((len(scale), len(columns)))
-            draws[:, columns] = factor.solve(latent.gather(of_sites) + latent.root.T @ of_prior)
+        mean = factor.solve(latent.gather(latent.observations.on_cells(sites[1], 0.0)))
+        for centred in centred_draws(latent, factor, theta, sites, len(mine), rng):
+            columns, mine = np.split(mine, [centred.shape[1]])
+            draws[:, columns] = mean[:, None] + centred
     return draws
 
 
 def _mixture(components: list[Array], weights: Array) -> Marginals:
     """From each component's mean, variance and, where known, third central moment."""
-    mean = sum(weight * moments[0] for weight, moments in zip(weights, components, strict=True))
+    mean = weights @ np.array([moments[0] for moments in components])
     variance, third = np.zeros_like(mean), np.zeros_like(mean)
     for weight, (own_mean, own_variance, *own_third) in zip(weights, components, strict=True):
         shift = own_mean - mean
