@@ -15,9 +15,12 @@ from covidst_dist.inference.ridges import Tracer
 from covidst_dist.inference.surface import Surface
 
 _SAMPLE_SIZE = 8192
-_PROBES_PER_HYPERPARAMETER = 24
+#: The second round is made if the first misses the ridges' log density by more than the surprise.
+_PROBES_PER_HYPERPARAMETER = (24, 96)
+_SURPRISE = 0.5
 #: Samples reach this much further out than the ridges say, in case the truth does.
 _WIDENING = 1.2
+_FURTHEST_DROP = 8.0
 
 
 class Integral(NamedTuple):
@@ -37,26 +40,35 @@ def integrate(surface: Surface, mode: Mode, *, probe: bool) -> Integral:
 
     def place(normal: Array) -> tuple[Array, Array]:
         along = [ridge.at(ndtr(z)) for ridge, z in zip(tracer.ridges, normal.T, strict=True)]
-        thetas = mode.point.theta + sum(offsets for offsets, _ in along)
-        return np.clip(thetas, surface.lower, surface.upper), np.sum([log for _, log in along], 0)
+        positions = mode.point.position + sum(offsets for offsets, _ in along)
+        return np.clip(positions, surface.lower, surface.upper), np.sum(
+            [log for _, log in along], 0
+        )
 
     normal = _WIDENING * _even_normal_sample(_SAMPLE_SIZE, size)
     log_weights = -(normal**2).sum(axis=1) * (1 - _WIDENING**-2) / 2
     if probe and size > 1:
         from scipy.interpolate import RBFInterpolator
 
-        probes = _WIDENING * _even_normal_sample(_PROBES_PER_HYPERPARAMETER * size, size)
-        thetas, foreseen = place(probes)
-        for theta in thetas:
-            points.append(surface.at(theta, points))
-        seen = np.array([point.log_density for point in points[-len(probes) :]])
-        error = seen - mode.point.log_density - foreseen
-        error = np.maximum(error, np.median(error) - 5)
+        probes, error = np.empty((0, size)), np.empty(0)
+        for count in _PROBES_PER_HYPERPARAMETER:
+            more = _WIDENING * _even_normal_sample(count * size, size)
+            positions, foreseen = place(more)
+            for position in positions:
+                points.append(surface.at(position, points))
+            seen = np.array([point.log_density for point in points[-len(more) :]])
+            probes, error = np.vstack([probes, more]), np.append(error, seen - foreseen)
+            if np.ptp(np.quantile(error, [0.25, 0.75])) < _SURPRISE:
+                break
+        error = np.maximum(error - np.median(error), -5)
         log_weights += np.clip(RBFInterpolator(probes, error)(normal), error.min(), error.max())
     weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
     sample = surface.values(place(normal)[0])
-    candidates = surface.values(np.array([point.theta for point in points]))
+    # A point far off a ridge can match moments, but its leave-one-out scores would be absurd.
+    lowest = max(point.log_density for point in points) - _FURTHEST_DROP - size
+    points = [point for point in points if point.log_density > lowest]
+    candidates = surface.values(np.array([point.position for point in points]))
     chosen, shares = representatives(candidates, sample, weights)
     quantiles = np.array([_quantiles(column, weights) for column in sample.T]).T
     return Integral(quantiles, [points[i] for i in chosen], shares)

@@ -23,10 +23,11 @@ class Mode(NamedTuple):
 
 
 def find_mode(surface: Surface) -> Mode:
-    if not surface.start.size:
-        return Mode(surface.at(surface.start, []), np.empty((0, 0)), 0.0)
-    first = surface.at(surface.start, [], 0.01 * len(surface.propagation.latent.observations))
-    return climb(surface, first, np.ones(len(first.theta), bool), _NEAR_ENOUGH)
+    start = np.zeros(len(surface.lower))
+    if not start.size:
+        return Mode(surface.at(start, []), np.empty((0, 0)), 0.0)
+    first = surface.at(start, [], 0.01 * len(surface.propagation.latent.observations))
+    return climb(surface, first, np.ones(len(first.position), bool), _NEAR_ENOUGH)
 
 
 def climb(surface: Surface, best: Point, free: Array, near_enough: float) -> Mode:
@@ -42,12 +43,12 @@ def climb(surface: Surface, best: Point, free: Array, near_enough: float) -> Mod
         if distance < near_enough or reach < 1e-3:
             if best.residual < TOLERANCE or best.sweeps > 20:
                 break
-            best = path[-1] = surface.at(best.theta, [best])
+            best = path[-1] = surface.at(best.position, [best])
             continue
         step *= min(1.0, reach / np.abs(step).max())
         tolerance = max(TOLERANCE, 0.01 * float(best.gradient @ step))
         trial = surface.at(
-            best.theta + step, [best, *(p for p in path if p is not best)], tolerance
+            best.position + step, [best, *(p for p in path if p is not best)], tolerance
         )
         path = [*path[-2 * len(step) - 1 :], trial]
         if trial.log_density > best.log_density - 2 * (best.residual + trial.residual) - 1e-3:
@@ -62,7 +63,7 @@ def _curvature(best: Point, path: list[Point]) -> Array:
     """The information here, corrected by a damped BFGS update for each recent step."""
     curvature = best.information.copy()
     for before, after in pairwise(path):
-        step, change = after.theta - before.theta, before.gradient - after.gradient
+        step, change = after.position - before.position, before.gradient - after.gradient
         expected = curvature @ step
         seen, foreseen = step @ change, step @ expected
         if foreseen < 1e-12:
@@ -76,8 +77,8 @@ def _curvature(best: Point, path: list[Point]) -> Array:
 
 def _newton_step(surface: Surface, point: Point, curvature: Array, free: Array) -> Array:
     pushing_out = np.where(
-        point.gradient > 0, point.theta >= surface.upper, point.theta <= surface.lower
+        point.gradient > 0, point.position >= surface.upper, point.position <= surface.lower
     )
-    free, step = free & ~pushing_out, np.zeros(len(point.theta))
+    free, step = free & ~pushing_out, np.zeros(len(point.position))
     step[free] = np.linalg.solve(curvature[np.ix_(free, free)], point.gradient[free])
     return step

@@ -26,6 +26,8 @@ class Point(NamedTuple):
     """The conditional posterior at theta. It holds arrays only, so that it can be checkpointed."""
 
     theta: Array
+    #: Theta in the coordinates to which the gradient and the information refer.
+    position: Array
     log_density: float
     gradient: Array
     #: A cheap overestimate of the curvature, from which the search starts.
@@ -91,6 +93,7 @@ class Propagation:
             sites = sites + damping * (sweep.next_sites - sites)
         effects = np.concatenate(list(self.latent.effects(sweep.mean).values()))
         return Point(
+            theta,
             theta,
             *self._log_density(theta, sweep),
             sweep.next_sites,

@@ -26,7 +26,7 @@ _NEAR_THE_CREST = 0.02
 class _Knot(NamedTuple):
     """A place on a ridge, relative to the mode."""
 
-    position: float
+    along: float
     log_density: float
     slope: float
     offset: Array
@@ -41,7 +41,7 @@ class Ridge:
     offsets: Array
 
     def at(self, probabilities: Array) -> tuple[Array, Array]:
-        """The offsets of theta at these quantiles, and the log density there."""
+        """The offsets from the mode at these quantiles, and the log density there."""
         density = np.exp(self.log_density - self.log_density.max())
         mass = np.append(0, np.cumsum((density[1:] + density[:-1]) * np.diff(self.positions)))
         places = np.interp(probabilities, mass / mass[-1], self.positions)
@@ -78,13 +78,13 @@ class Tracer:
             walked, first = self._walk(axis, direction, middle, step, sds)
             if walked:
                 knots, sides = knots + walked, [*sides, first]
-                seen = (middle.slope - walked[0].slope) / walked[0].position
+                seen = (middle.slope - walked[0].slope) / walked[0].along
                 guess = seen if seen > guess / 10 else guess
-        sides.sort(key=lambda point: point.theta[axis])
+        sides.sort(key=lambda point: point.position[axis])
         low, high = sides[0], sides[-1]
-        fall = (low.gradient - high.gradient) / (high.theta[axis] - low.theta[axis])
+        fall = (low.gradient - high.gradient) / (high.position[axis] - low.position[axis])
         self._traced.append((direction, fall if fall @ direction > 0 else curvature @ direction))
-        return _tabulate(sorted(knots, key=lambda knot: knot.position), *self._room(axis))
+        return _tabulate(sorted(knots, key=lambda knot: knot.along), *self._room(axis))
 
     def _walk(
         self, axis: int, direction: Array, middle: _Knot, step: float, sds: float
@@ -99,8 +99,8 @@ class Tracer:
             position *= max(sds / (-2 * knot.log_density) ** 0.5, 0.1)
             knot, first = self._visit(position * direction, axis, direction)
         knots = [middle, knot]
-        while abs(end - knot.position) > 1e-6 and not _tail_is_known(knots):
-            position = min(2 * knot.position, end, key=abs)
+        while abs(end - knot.along) > 1e-6 and not _tail_is_known(knots):
+            position = min(2 * knot.along, end, key=abs)
             offset = self._extend(axis, knots[-2], knot, position)
             knot = self._visit(offset, axis, direction)[0]
             knots.append(knot)
@@ -113,7 +113,7 @@ class Tracer:
         bends away, they are searched for afresh.
         """
         centre = self._centre
-        point = self._surface.at(centre.theta + offset, self.points)
+        point = self._surface.at(centre.position + offset, self.points)
         self.points.append(point)
         gradient, shift, gain, distance = point.gradient, np.zeros(len(offset)), 0.0, 0.0
         for other, fall in self._traced:
@@ -128,25 +128,22 @@ class Tracer:
             crest = climb(self._surface, point, free, _NEAR_THE_CREST).point
             self.points += [crest] if crest is not point else []
             shift, gain, slope = 0 * shift, 0.0, crest.gradient[axis]
-        offset = crest.theta - centre.theta + shift
+        offset = crest.position - centre.position + shift
         return _Knot(
             offset[axis], crest.log_density - centre.log_density + gain, slope, offset
         ), point
 
     def _extend(self, axis: int, before: _Knot, last: _Knot, position: float) -> Array:
         """The others follow this hyperparameter's natural value, which levels off at a bound."""
-        thetas = np.tile(self._centre.theta, (3, 1))
-        thetas[:, axis] += before.position, last.position, position
-        a, b, c = self._surface.values(thetas)[:, axis]
-        share = min(
-            (c - b) / (b - a), (position - last.position) / (last.position - before.position)
-        )
+        along = self._centre.position[axis] + np.array([before.along, last.along, position])
+        a, b, c = self._surface.coordinates.natural(axis, along)
+        share = min((c - b) / (b - a), (position - last.along) / (last.along - before.along))
         offset = last.offset + share * (last.offset - before.offset)
         offset[axis] = position
         return offset
 
     def _room(self, axis: int) -> tuple[float, float]:
-        here = self._centre.theta[axis]
+        here = self._centre.position[axis]
         return self._surface.lower[axis] - here, self._surface.upper[axis] - here
 
 
@@ -154,8 +151,8 @@ def _tail_is_known(knots: list[_Knot]) -> bool:
     last = knots[-1]
     drop = max(knot.log_density for knot in knots) - last.log_density
     # On a parabola this product is twice the drop; on a heavy tail it is less.
-    steepness = -(last.slope + knots[0].slope) * last.position
-    falling = last.slope * last.position < 0
+    steepness = -(last.slope + knots[0].slope) * last.along
+    falling = last.slope * last.along < 0
     return (drop > _NEGLIGIBLE_DROP and falling) or (
         drop > 1 and falling and steepness > -1.8 * last.log_density
     )

@@ -74,16 +74,14 @@ def _hyperparameters(latent: LatentModel, posterior: Posterior) -> Problems:
                     "holding it down. Widen that prior."
                 ),
             )
-    model = latent.model
-    by_cell = model.interaction == "I" or (
-        latent.shape[1] == 1 and model.space in ("iid", "bym", "bym2")
-    )
-    if by_cell and model.likelihood == "gaussian":
+    _, least, most = posterior.hyperparameters.get("noise_sd", (1, 1, 1))
+    if least < most / 5:
         yield (
             "warning",
             (
-                "noise_sd and the independent effects describe the same variation, so only their "
-                "priors divide it between them. Drop the independent term, as `space: icar` does."
+                "The data cannot tell noise_sd from the latent terms, so the priors divide the "
+                "variation between them, and DIC and WAIC mean little. Rely on `ls`, or drop the "
+                "term that varies most finely."
             ),
         )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy import stats
+from scipy import special, stats
 
 from covidst_dist.core import skew
 from covidst_dist.core.errors import InputError
@@ -36,7 +36,7 @@ def suppress_small_counts(panel):
     ("model", "graph", "weeks", "change"),
     [
         (Model(space="bym2"), lattice(7), 1, suppress_small_counts),
-        (Model(space="leroux", likelihood="negative_binomial"), lattice(7), 1, None),
+        (Model(space="leroux", likelihood="negative_binomial"), lattice(5), 4, None),
         (
             Model(space="icar", time="rw2", interaction="I", likelihood="binomial"),
             SPLIT_MAP,
@@ -44,7 +44,7 @@ def suppress_small_counts(panel):
             None,
         ),
         (
-            Model(space="iid", time="ar1", interaction="III", likelihood="gaussian"),
+            Model(space="iid", time="ar1", likelihood="gaussian"),
             SPLIT_MAP,
             8,
             None,
@@ -72,6 +72,25 @@ def test_the_two_engines_agree(model, graph, weeks, change):
         assert tolerances.root_mean_square(fast.dataset[name] - nuts.dataset[name]) < 0.02
     drawn = joint_draws(nuts, panel, 1000)["log_risk"]
     tolerances.assert_risks_near(nuts, drawn.mean("draw"), drawn.std("draw"))
+
+
+def test_two_sds_that_explain_the_same_variation_equal_a_fine_grid():
+    model = Model(covariates=["x"], space="icar", likelihood="gaussian")
+    panel = simulated(model, lattice(8), seed=5).panel
+    latent, axis = LatentModel(model, panel), np.linspace(-6, 0.5, 60)
+    propagation = Propagation(latent, solver_for(latent))
+    points = [propagation.settle(np.array([a, b]), None) for a in axis for b in axis]
+    weights = special.softmax([point.log_density for point in points])
+    means, variances, _ = np.stack([point.predictor for point in points], axis=1)
+    mean = weights @ means
+    fit = evaluate(model, panel)
+    tolerances.assert_risks_near(
+        fit, mean[:, None], np.sqrt(weights @ (variances + (means - mean) ** 2))[:, None]
+    )
+    for index, found in enumerate(fit.hyperparameters[["q025", "median", "q975"]].values):
+        mass = weights.reshape(60, 60).sum(axis=1 - index)
+        exact = np.exp(np.interp([0.025, 0.5, 0.975], mass.cumsum() - mass / 2, axis))
+        np.testing.assert_allclose(found, exact, atol=0.07 * np.ptp(exact))
 
 
 def test_a_regression_equals_statsmodels():

@@ -20,7 +20,7 @@ def test_the_true_model_is_sound():
         (Model(), "intervals are too narrow. Try `space: bym2`"),
         (Model(space="iid", prior={"pc": [0.05, 0.01]}), "space_sd is 0.3"),
         (Model(space="iid", prior={"uniform_sd": [0, 0.3]}), "Widen that prior"),
-        (Model(space="iid", likelihood="gaussian"), "only their priors divide it"),
+        (Model(space="iid", likelihood="gaussian"), "cannot tell noise_sd from"),
     ],
 )
 def test_a_doubtful_model_is_told_what_to_try(model, words):

@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from benchmarks import gpu
+from covidst_dist.inference.solvers import block_algebra
+
+NOT_IN_A_BARE_CONTAINER = (
+    "dask distributed geopandas jinja2 libpysal pydantic rich shapely threadpoolctl typer yaml zarr"
+)
+
+
+@pytest.mark.skipif(gpu.find_gpu() is None, reason="JAX finds no GPU.")
+def test_a_gpu_gives_the_cpus_answers():
+    assert gpu.compare(gpu.find_gpu(), 60, 12)[2] <= gpu.TOLERANCE
+
+
+def test_the_device_check_runs_with_the_engines_libraries_alone():
+    """A second CPU device stands in for the GPU."""
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({NOT_IN_A_BARE_CONTAINER.split()}))
+import jax
+from benchmarks import gpu
+assert gpu.compare(jax.devices("cpu")[1], 12, 4)[2] <= gpu.TOLERANCE
+"""
+    environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "2"}
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=environment, check=True
+    )
+
+
+@pytest.mark.parametrize(
+    "root_of", [block_algebra._inverse_root, block_algebra._inverse_root_by_halves]
+)
+def test_the_gpus_and_the_cpus_block_inverse(root_of):
+    rows = np.random.default_rng(0).normal(size=(200, 101))
+    with jax.enable_x64():
+        root, log_det = jax.device_get(jax.jit(root_of)(rows.T @ rows))
+    np.testing.assert_allclose(root.T @ root, np.linalg.inv(rows.T @ rows), atol=1e-13)
+    assert log_det == pytest.approx(np.linalg.slogdet(rows.T @ rows)[1])
