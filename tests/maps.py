@@ -50,3 +50,15 @@ def simulated(model, graph, weeks=1, seed=0, expected=8.0, **values):
         panel = with_columns(panel, trials=np.ceil(3 * panel.grid("expected")))
     slopes = dict.fromkeys(model.covariates, 0.3)
     return simulate(model, panel, typical_values(model) | values, slopes, seed + 1)
+
+
+def planted(side, contrast=1.0, expected=20.0, seed=0):
+    """Counts on a lattice with a level for each of nine squares, and each area's square."""
+    rng = np.random.default_rng(seed)
+    row, column = np.divmod(np.arange(side * side), side)
+    square = 3 * (3 * row // side) + 3 * column // side
+    level = contrast * np.array([1, -1, 0.3, -0.4, 1.5, -1.2, 0.8, -0.8, 0])[square]
+    sizes = expected * rng.uniform(0.6, 1.4, side * side)
+    return Panel.from_arrays(
+        lattice(side), rng.poisson(sizes * np.exp(level)), expected=sizes
+    ), square

@@ -20,6 +20,9 @@ class Verdict:
     def message(self) -> str:
         return " ".join(self.problems)
 
+    def stored(self) -> dict[str, Any]:
+        return {"status": self.status, "problems": list(self.problems)}
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -29,6 +32,7 @@ class Fit:
     less the week's overall level; `exceedance` and `exceedance_in_week`; `observed`; and
     `pointwise_ls`, `_dss`, `_dic`, `_waic` and `pit`, which are NaN where there is no count. Each
     latent term (`space`, `time`, `interaction`) has `<term>_effect_mean` and `<term>_effect_sd`.
+    A model that found clusters has `cluster`, by area and from 1, and the term `cluster` too.
     """
 
     dataset: xr.Dataset
@@ -50,8 +54,23 @@ class Fit:
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """`term`; `mean`, `sd`, `q025`, `q975` on the link scale per `increment` of the column."""
-        return pd.DataFrame(self.dataset.attrs["coefficients"])
+        """`term`; `mean`, `sd`, `q025`, `q975` on the link scale per `increment` of the column.
+
+        Under `restricted` these are the restricted estimates, with `ordinary_mean` and so on.
+        """
+        return pd.DataFrame(self.coefficient_columns)
+
+    @property
+    def coefficient_columns(self) -> dict[str, list[Any]]:
+        ordinary = self.dataset.attrs["coefficients"]
+        if not self.model.get("restricted"):
+            return ordinary
+        beside = {f"ordinary_{name}": ordinary[name] for name in ("mean", "sd", "q025", "q975")}
+        return self.dataset.attrs["restricted_coefficients"] | beside
+
+    def as_cell(self, settings: dict[str, Any]) -> "Fit":
+        """The fit as seen by one of the cells that share it."""
+        return Fit(self.dataset.assign_attrs(model=settings))
 
     @property
     def hyperparameters(self) -> pd.DataFrame:

@@ -72,6 +72,11 @@ class Panel:
         return self.dataset.indexes["week"]
 
     @property
+    def labels(self) -> dict[str, xr.Variable]:
+        """The coordinates of a dataset by area and week."""
+        return {name: self.dataset[name].variable for name in ("area", "week")}
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self.dataset.sizes["area"], self.dataset.sizes["week"]
 

@@ -16,7 +16,7 @@ class Marginals(NamedTuple):
 
 
 class Cavities(NamedTuple):
-    """At one value of the hyperparameters, each observation's predictor given all the others."""
+    """At one value of the hyperparameters, each cell's predictor given all other cells' counts."""
 
     weight: float
     mean: Array
@@ -40,6 +40,8 @@ class Posterior:
     effects: dict[str, Marginals]
     #: By level and term.
     coefficient_quantiles: Array
+    #: The coefficients of restricted regression.
+    restricted: Marginals
     #: By name, at each level.
     hyperparameters: dict[str, Array]
     cavities: list[Cavities]

@@ -62,7 +62,7 @@ class Coordinates:
 
 
 def _rivals(latent: LatentModel) -> list[tuple[str, str]]:
-    pairs = [("space_sd", "space_iid_sd"), ("time_sd", "time_iid_sd")]
+    pairs = [(f"{term}_sd", f"{term}_iid_sd") for term in latent.terms]
     if own := latent.observations.likelihood.hyperparameter:
         pairs.append(("space_sd" if latent.shape[1] == 1 else "interaction_sd", own))
     return pairs

@@ -105,7 +105,8 @@ class Propagation:
         )
 
     def cavities(self, point: Point, weight: float) -> Cavities:
-        mean, variance = point.cavities
+        mean, variance = by_cell = point.predictor[:2].copy()
+        by_cell[:, self.latent.observations.cells] = point.cavities
         return Cavities(weight, mean, variance, self.latent.spread(self.latent.values(point.theta)))
 
     def _sweep(self, theta: Array, sites: Array) -> _Sweep:

@@ -1,6 +1,7 @@
 """What can be said about a model on a panel before fitting it. All of it is quick."""
 
 import json
+from dataclasses import replace
 
 from covidst_dist.core.arrays import digest
 from covidst_dist.core.errors import InputError
@@ -54,6 +55,7 @@ def check_terms(model: Model, panel: Panel) -> None:
         "interaction": model.interaction != "none"
         and INTERACTIONS[model.interaction].structured_in_space,
     }
+    spatial["dbsc_order"] = model.learns_structure
     for setting, needs_neighbours in spatial.items():
         if needs_neighbours and not len(panel.graph.edges):
             raise InputError(
@@ -80,15 +82,14 @@ def without_weeks_lost_to_lag(model: Model, panel: Panel) -> Panel:
 def fit_id(model: Model, panel: Panel, seed: int) -> str:
     """A hash of all that decides a fit: the model, the data it sees, the seed and the engine."""
     observations, fixed = check(model, panel)
-    settings = [ENGINE_VERSION, seed, model.settings(), fixed.terms, fixed.incomplete]
+    shared = replace(model, restricted=False)
+    settings = [ENGINE_VERSION, seed, shared.settings(), fixed.terms, fixed.incomplete]
     return digest(
         json.dumps(settings, sort_keys=True),
         panel.areas.to_numpy(),
         repr(panel.weeks.strftime("%Y-%m-%d").tolist()),
         panel.graph.digest,
-        observations.cells,
-        observations.y,
-        observations.width,
+        observations.digest,
         observations.size_by_cell,
         fixed.matrix,
         repr([f"{increment:.12g}" for increment in fixed.increments]),

@@ -75,6 +75,8 @@ class Field:
     across: Structure | None = None
     #: For a cell field with no other zero sums.
     sums_to_zero: bool = False
+    #: For an area field on groups of areas, each area's group.
+    groups: Array | None = None
 
     @property
     def size(self) -> int:
@@ -83,6 +85,16 @@ class Field:
     @property
     def rank(self) -> int:
         return self.size - self.zero_sums.shape[0]
+
+    def entry_by_cell(self, shape: tuple[int, int]) -> Array:
+        """Which entry each cell reads."""
+        cells = np.arange(shape[0] * shape[1])
+        entries = {"area": cells % shape[0], "week": cells // shape[0], "cell": cells}[self.axis]
+        return entries if self.groups is None else self.groups[entries]
+
+    def along_axis(self, values: Array) -> Array:
+        """Values of the entries, on the last axis, with a group's repeated for its areas."""
+        return values if self.groups is None else values[..., self.groups]
 
     def arguments(self, values: Values) -> tuple[Number, Number]:
         return self.sd(values), values[self.shape] if self.shape else None

@@ -6,44 +6,50 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from covidst_dist.core.arrays import Array, digest
+from covidst_dist.core.arrays import Array
 from covidst_dist.core.panel import Panel
 from covidst_dist.model import prior_settings
 from covidst_dist.model.check import check
 from covidst_dist.model.covariates import COEFFICIENT_VARIANCE
-from covidst_dist.model.field import Axis, Field
+from covidst_dist.model.field import Field
 from covidst_dist.model.maths import Number, Values
 from covidst_dist.model.spec import Model
+from covidst_dist.model.terms import SPACE, cluster
 from covidst_dist.model.terms.interaction import INTERACTIONS
 
 
 def latent_fields(model: Model, panel: Panel) -> list[Field]:
+    """Those that the declaration alone decides."""
     fields: list[Field] = []
     for prefix, term in model.terms.items():
         if prefix == "interaction":
             fields.append(INTERACTIONS[model.interaction].field(panel.graph, panel.shape[1], term))
-        else:
+        elif prefix != "cluster":
             fields += term.fields(panel.graph if prefix == "space" else panel.shape[1], prefix)
     return fields
-
-
-def entry_by_cell(axis: Axis, shape: tuple[int, int]) -> Array:
-    """Which entry of a field on this axis each cell reads."""
-    cells = np.arange(shape[0] * shape[1])
-    return {"area": cells % shape[0], "week": cells // shape[0], "cell": cells}[axis]
 
 
 class LatentModel:
     """Everything that an engine or a solver needs. Theta holds the unbounded hyperparameters."""
 
-    def __init__(self, model: Model, panel: Panel) -> None:
-        self.model = model
-        self.shape = panel.shape
+    def __init__(self, model: Model, panel: Panel, clusters: Array | None = None) -> None:
+        """`clusters` gives each area's, from 0, where the model has found any."""
+        self.model, self.shape, self.clusters = model, panel.shape, clusters
         self.observations, self.regression = check(model, panel)
         self.fields = latent_fields(model, panel)
+        terms, graphs = model.terms, {"space": panel.graph}
+        if clusters is None:
+            terms.pop("cluster", None)
+        else:
+            graphs["cluster"] = cluster.graph_of(clusters, panel.graph)
+            if not len(graphs["cluster"].edges):
+                terms["cluster"] = SPACE["iid"]
+            self.fields += cluster.fields(clusters, graphs["cluster"], terms["cluster"])
         self.priors = {
-            name: prior_settings.build(name, choice, panel.graph, self.observations.unit)
-            for name, choice in model.priors.items()
+            name: prior_settings.build(
+                name, choice, graphs.get(name.split("_")[0], panel.graph), self.observations.unit
+            )
+            for name, choice in model.priors_of(terms).items()
         }
         ends = np.cumsum([0, *(field.size for field in self.fields), len(self.regression.terms)])
         *self.spans, self.coefficients = [slice(a, b) for a, b in pairwise(ends.tolist())]
@@ -51,11 +57,6 @@ class LatentModel:
         #: A vague prior must stay vague for a Gaussian response in any unit.
         reach = 1.0 if self.observations.likelihood.discrete else (self.observations.y**2).mean()
         self.coefficient_variance = COEFFICIENT_VARIANCE * max(1.0, float(reach))
-
-    @cached_property
-    def data_id(self) -> str:
-        """A hash of the counts in their places, which no rounding can change."""
-        return digest(repr((self.shape, self.size)), self.observations.cells, self.observations.y)
 
     def values(self, theta: Number) -> dict[str, Number]:
         return {name: prior.value(theta[i]) for i, (name, prior) in enumerate(self.priors.items())}
@@ -98,7 +99,7 @@ class LatentModel:
     def entries(self) -> list[Array]:
         """For each field, the entry of the latent vector that each cell reads."""
         return [
-            span.start + entry_by_cell(field.axis, self.shape)
+            span.start + field.entry_by_cell(self.shape)
             for field, span in zip(self.fields, self.spans, strict=True)
         ]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from covidst_dist.core.arrays import Array
+from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 from covidst_dist.model.cells import by_cell, name_cells
@@ -24,6 +24,7 @@ class Batch:
     likelihood: Likelihood
     #: Their places among all observations.
     rows: slice
+    cells: Array
     y: Array
     size: Array
     width: int
@@ -70,6 +71,11 @@ class Observations:
         return len(self.cells)
 
     @cached_property
+    def digest(self) -> str:
+        """A hash of the counts in their places, which no rounding can change."""
+        return digest(str(len(self.size_by_cell)), self.cells, self.y, self.width)
+
+    @cached_property
     def unit(self) -> float:
         """How widely the predictor may be expected to vary."""
         return 1.0 if self.likelihood.discrete else float(self.y.std()) or 1.0
@@ -86,7 +92,14 @@ class Observations:
         for width, start, stop in zip(widths, starts, [*starts[1:], len(self)], strict=True):
             for first in range(start, stop, most):
                 rows = slice(first, min(first + most, stop))
-                yield Batch(self.likelihood, rows, self.y[rows], self.size[rows], int(width))
+                yield Batch(
+                    self.likelihood,
+                    rows,
+                    self.cells[rows],
+                    self.y[rows],
+                    self.size[rows],
+                    int(width),
+                )
 
     def on_cells(self, values: Array, elsewhere: float) -> Array:
         spread_out = np.full(len(self.size_by_cell), elsewhere)

@@ -13,7 +13,7 @@ from covidst_dist.model.cells import by_area_and_week
 from covidst_dist.model.check import check_terms
 from covidst_dist.model.covariates import regression
 from covidst_dist.model.field import Field, Structure
-from covidst_dist.model.latent import entry_by_cell, latent_fields
+from covidst_dist.model.latent import latent_fields
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.maths import Values
 from covidst_dist.model.observations import sizes
@@ -37,6 +37,8 @@ def simulate(
 ) -> Simulation:
     """Draw the latent terms and then the counts. Coefficients that are not given are zero."""
     check_terms(model, panel)
+    if model.learns_structure:
+        raise InputError("Clusters are found in counts, so `dbsc_order` cannot simulate them.")
     if lacking := [name for name in model.priors if name not in hyperparameters]:
         raise InputError(f"To simulate this model, give a value for {listed(lacking)}.")
     values = {name: float(hyperparameters[name]) for name in model.priors}
@@ -51,7 +53,7 @@ def simulate(
     rng = np.random.default_rng(seed)
     predictor = fixed.matrix @ slopes
     for field in latent_fields(model, panel):
-        predictor += draw_field(field, values, rng)[entry_by_cell(field.axis, panel.shape)]
+        predictor += draw_field(field, values, rng)[field.entry_by_cell(panel.shape)]
 
     likelihood = LIKELIHOODS[model.likelihood]
     size = sizes(likelihood, panel)

@@ -12,6 +12,7 @@ from covidst_dist.model.terms.interaction import INTERACTIONS
 
 ENGINES = ("auto", "nuts")
 SOLVERS = ("auto", "dense", "sparse", "block")
+_HIGHEST_ORDER = 30
 _RESPONSE = ("count", "count_lower", "count_upper")
 
 
@@ -27,6 +28,10 @@ class Model:
     time: Sequence[str] = ()
     interaction: str = "none"
     prior: Any = "pc"
+    #: Report the coefficients of restricted regression. The fit itself is the same.
+    restricted: bool = False
+    #: The order of the neighbourhoods in which DBSC finds risk clusters.
+    dbsc_order: int | None = None
     engine: str = "auto"
     solver: str = "auto"
     #: For NUTS: the draws kept from each chain, after as many of warm-up.
@@ -41,12 +46,17 @@ class Model:
             "space": _one_of("space", self.space, ["none", *SPACE]),
             "time": tuple(sorted(time, key=lambda name: not TIME[name].structured)),
             "interaction": _one_of("interaction", self.interaction, ["none", *INTERACTIONS]),
+            "dbsc_order": None
+            if self.dbsc_order in (None, "none")
+            else _whole("dbsc_order", self.dbsc_order, 1, _HIGHEST_ORDER),
             "engine": _one_of("engine", self.engine, ENGINES),
             "solver": _one_of("solver", self.solver, SOLVERS),
             "draws": _whole("draws", self.draws, 100, 100_000),
         }
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
+        if not isinstance(self.restricted, bool):
+            raise InputError(f"`restricted` takes true or false, not {self.restricted!r}.")
         if set(self.covariates) & set(_RESPONSE):
             raise InputError(
                 "The count cannot be a covariate of itself. Drop it from `covariates`."
@@ -65,7 +75,17 @@ class Model:
         """Plain values, from which `from_settings` gives this model again."""
         settings = {field.name: getattr(self, field.name) for field in fields(self)}
         time = list(self.time) if len(self.time) > 1 else (*self.time, "none")[0]
-        return {**settings, "covariates": list(self.covariates), "time": time}
+        plain = {
+            "covariates": list(self.covariates),
+            "time": time,
+            "dbsc_order": self.dbsc_order or "none",
+        }
+        return settings | plain
+
+    @property
+    def learns_structure(self) -> bool:
+        """Whether its terms depend on the counts, so that its own criteria flatter it."""
+        return self.dbsc_order is not None
 
     @property
     def time_terms(self) -> dict[str, Term]:
@@ -83,6 +103,8 @@ class Model:
     def terms(self) -> dict[str, Term]:
         """Every latent term, by the prefix of its hyperparameters."""
         terms = {} if self.space == "none" else {"space": SPACE[self.space]}
+        if self.dbsc_order:
+            terms["cluster"] = terms.get("space", SPACE["iid"])
         terms |= self.time_terms
         if self.interaction != "none":
             terms["interaction"] = self.interaction_in_time
@@ -91,7 +113,10 @@ class Model:
     @property
     def priors(self) -> dict[str, prior_settings.Choice]:
         """The prior of each hyperparameter. Settings for those that it lacks have no effect."""
-        names = _prefixed(self.terms.items())
+        return self.priors_of(self.terms)
+
+    def priors_of(self, terms: Mapping[str, Term]) -> dict[str, prior_settings.Choice]:
+        names = _prefixed(terms.items())
         if own := LIKELIHOODS[self.likelihood].hyperparameter:
             names.append(own)
         choices = prior_settings.parse(self.prior, _every_hyperparameter())
@@ -103,7 +128,7 @@ def _prefixed(terms: Collection[tuple[str, Term]]) -> list[str]:
 
 
 def _every_hyperparameter() -> list[str]:
-    terms = [("space", term) for term in SPACE.values()]
+    terms = [(prefix, term) for prefix in ("space", "cluster") for term in SPACE.values()]
     for name, term in TIME.items():
         terms += [("time", term), ("interaction", term), (f"time_{name}", term)]
     own = [each.hyperparameter for each in LIKELIHOODS.values() if each.hyperparameter]

@@ -19,19 +19,16 @@ def pointwise(observations: Observations, posterior: Posterior) -> dict[str, Arr
     """Each criterion's terms, and `pit`. A count known as an interval has no DSS."""
     own = observations.likelihood.hyperparameter
     spread = posterior.hyperparameters[own][0] if own else 0.0
-    mean = posterior.predictor.mean[observations.cells]
     with np.errstate(over="ignore", invalid="ignore"):
-        parts = [
-            _score(batch, posterior, mean[batch.rows], spread) for batch in observations.batches()
-        ]
+        parts = [_score(batch, posterior, spread) for batch in observations.batches()]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _score(batch: Batch, posterior: Posterior, mean: Array, spread: float) -> dict[str, Array]:
-    plug_in = batch.log_density(mean, spread)
+def _score(batch: Batch, posterior: Posterior, spread: float) -> dict[str, Array]:
+    plug_in = batch.log_density(posterior.predictor.mean[batch.cells], spread)
     inside, outside, log_evidence = [], [], []
     for cavity in posterior.cavities:
-        centre, variance = cavity.mean[batch.rows], cavity.variance[batch.rows]
+        centre, variance = cavity.mean[batch.cells], cavity.variance[batch.cells]
         tilted = tilt(batch, centre, variance, cavity.spread)
         log_evidence.append(tilted.log_evidence)
         eta = centre + np.sqrt(variance) * NODES

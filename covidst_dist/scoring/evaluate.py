@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtri
 
 from covidst_dist.core import skew
-from covidst_dist.core.arrays import Array, digest
+from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
-from covidst_dist.core.posterior import Posterior
+from covidst_dist.core.posterior import LEVELS, Marginals, Posterior
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.engines import engine_for
+from covidst_dist.inference.structure import learn
 from covidst_dist.model.cells import labelled
 from covidst_dist.model.check import without_weeks_lost_to_lag
 from covidst_dist.model.latent import LatentModel
@@ -27,38 +29,48 @@ def evaluate(
     """A long fit saves its progress in `checkpoint`, and resumes from it to the same answer."""
     started = time.perf_counter()
     panel = without_weeks_lost_to_lag(model, panel)
-    latent = LatentModel(model, panel)
+    latent = learn(model, panel)
     observations = latent.observations
     posterior = engine_for(model).fit(latent, seed, checkpoint)
     scores = pointwise(observations, posterior)
     verdict = judge(latent, posterior, scores)
+    mean, sd, _ = posterior.restricted
     attributes = {
         "model": model.settings(),
         "seed": seed,
-        "data_id": latent.data_id,
-        "observations_id": digest(observations.cells, observations.y, observations.width),
+        "observations_id": observations.digest,
         "discrete": observations.likelihood.discrete,
         "baseline": observations.baseline,
         "criteria": {name: float(np.nansum(scores[name])) for name in CRITERIA},
-        "coefficients": _coefficients(latent, posterior),
+        "in_sample": model.learns_structure,
+        "coefficients": _coefficients(
+            latent, posterior.effects["coefficient"], posterior.coefficient_quantiles
+        ),
+        "restricted_coefficients": _coefficients(
+            latent,
+            posterior.restricted,
+            np.array([mean + ndtri(p) * sd for p in LEVELS]),
+        ),
         "hyperparameters": [
             dict(zip(("name", "median", "q025", "q975"), (name, *levels.tolist()), strict=True))
             for name, levels in posterior.hyperparameters.items()
         ],
         "diagnostics": posterior.diagnostics,
-        "verdict": {"status": verdict.status, "problems": list(verdict.problems)},
+        "verdict": verdict.stored(),
     }
     variables = {
         name: labelled("cell", values, panel)
         for name, values in _maps(latent, posterior, scores).items()
     }
     for field in latent.fields:
-        effect = posterior.effects[field.term]
-        variables[f"{field.term}_effect_mean"] = labelled(field.axis, effect.mean, panel)
-        variables[f"{field.term}_effect_sd"] = labelled(field.axis, effect.sd, panel)
-    coordinates = {name: panel.dataset[name].variable for name in ("area", "week")}
+        for part, values in zip(("mean", "sd"), posterior.effects[field.term], strict=False):
+            variables[f"{field.term}_effect_{part}"] = labelled(
+                field.axis, field.along_axis(np.asarray(values)), panel
+            )
+    if latent.clusters is not None:
+        variables["cluster"] = labelled("area", latent.clusters + 1, panel)
     attributes["seconds"] = time.perf_counter() - started
-    return Fit(xr.Dataset(variables | posterior.state, coordinates, attributes))
+    return Fit(xr.Dataset(variables | posterior.state, panel.labels, attributes))
 
 
 def _maps(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -> dict[str, Array]:
@@ -81,9 +93,10 @@ def _maps(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -
     }
 
 
-def _coefficients(latent: LatentModel, posterior: Posterior) -> dict[str, list[Any]]:
-    mean, sd, _ = posterior.effects["coefficient"]
-    median, low, high = posterior.coefficient_quantiles
+def _coefficients(
+    latent: LatentModel, marginals: Marginals, quantiles: Array
+) -> dict[str, list[Any]]:
+    (mean, sd, _), (median, low, high) = marginals, quantiles
     table = {
         "term": latent.regression.terms,
         **{"mean": mean.tolist(), "sd": sd.tolist(), "q025": low.tolist(), "q975": high.tolist()},

@@ -1,57 +1,119 @@
-"""Fits in order of their leave-one-out log score, with ties by paired standard errors."""
+"""Fits in order of their log score, with ties by paired standard errors."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 
 _TIE_STANDARD_ERRORS = 2
 #: Gaps below this share of the score are rounding.
 _ROUNDING = 1e-6
+_TYPES = {"rank": "Int64", "tied": bool, "ranked_by": str, "in_sample": bool, "note": str}
 
 
-def rank(fits: Mapping[str, Fit]) -> pd.DataFrame:
-    """By key: `rank`, `tied`, `ls_gap`, `ls_gap_se`, and a `note` on why a fit is unranked.
+class _Facts(NamedTuple):
+    is_density: bool
+    observations: str
+    ls: float
+    is_restricted: bool
 
-    Only fits to the same observations on the same scale are compared. Where there are several
-    such groups, that with probabilities rather than densities is ranked, and then the largest.
+
+def rank(
+    fits: Mapping[str, Fit],
+    held_out: Mapping[str, Sequence[Fit]] | None = None,
+    *,
+    learned: bool = False,
+) -> pd.DataFrame:
+    """By key: `rank`, `tied`, the gaps to the best, and a `note` on why a fit is unranked.
+
+    `held_out` has the fits of all splits, for each key that has them all. Their scores decide the
+    rank if some model `learned` its structure from the counts; otherwise leave-one-out scores do,
+    and such a model has no rank. Only fits to the same observations on the same scale are compared.
+    Of several such groups, that with probabilities is ranked, and then the largest.
     """
-    rows: dict[str, dict[str, object]] = {key: {"tied": False, "note": ""} for key in fits}
-    sound = {
-        key: (
-            not fit.dataset.attrs["discrete"],
-            fit.dataset.attrs["observations_id"],
-            fit.criteria["ls"],
-        )
-        for key, fit in fits.items()
-        if fit.verdict.status != "failed"
-    }
-    groups = Counter(facts[:2] for facts in sound.values())
-    chosen = min(groups, key=lambda group: (group[0], -groups[group]), default=None)
-    ranked = sorted(
-        (key for key in sound if sound[key][:2] == chosen), key=lambda key: sound[key][2]
-    )
-    for key in sound.keys() - ranked:
-        rows[key]["note"] = (
-            "Not ranked: its score is a density, and the others' are probabilities."
-            if chosen and sound[key][0] != chosen[0]
-            else "Not ranked: it was fitted to other observations."
-        )
+    by = "held_out_ls" if learned and held_out is not None else "ls"
+    rows: dict[str, dict[str, Any]] = {}
+    sound: dict[str, _Facts] = {}
+    for key, fit in fits.items():
+        attributes = fit.dataset.attrs
+        row = rows[key] = {
+            "tied": False,
+            "ranked_by": by,
+            "in_sample": attributes["in_sample"],
+            "note": "",
+        }
+        splits = (held_out or {}).get(key, [])
+        if splits and all(split.verdict.status != "failed" for split in splits):
+            row["held_out_ls"] = sum(split.criteria["held_out_ls"] for split in splits)
+        if fit.verdict.status == "failed":
+            continue
+        if by == "ls" and row["in_sample"]:
+            row["note"] = (
+                "Not ranked: its clusters were found in the counts that it is scored on, which "
+                "flatters it. Remove `held_out: none` to rank it."
+            )
+        elif by == "held_out_ls" and by not in row:
+            row["note"] = "Not ranked: it lacks a held-out score."
+        else:
+            facts = not attributes["discrete"], attributes["observations_id"], fit.criteria["ls"]
+            sound[key] = _Facts(*facts, fit.model["restricted"])
+
+    ranked = _comparable(sound, rows)
+    ranked.sort(key=lambda key: (rows[key].get(by, sound[key].ls), sound[key].is_restricted))
+    scores = {"ls": ("ls", lambda key: fits[key].dataset["pointwise_ls"].values)}
+    if held_out is not None:
+        scores["held_out_ls"] = ("held_out", lambda key: _summed(held_out[key]))
+    types = dict(_TYPES)
+    for score, (prefix, pointwise) in scores.items():
+        types |= dict.fromkeys([f"{prefix}_gap", f"{prefix}_gap_se"], float)
+        keys = [key for key in ranked if score == "ls" or score in rows[key]]
+        for key, (gap, error, tied) in zip(keys, _gaps(keys, pointwise), strict=True):
+            rows[key] |= {f"{prefix}_gap": gap, f"{prefix}_gap_se": error}
+            if score == by:
+                rows[key]["tied"] = tied
     for place, key in enumerate(ranked, 1):
-        scores = fits[key].dataset["pointwise_ls"].values
-        if place == 1:
+        rows[key]["rank"] = place
+    if held_out is not None:
+        types["held_out_ls"] = float
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(types)).astype(types)
+
+
+def _comparable(sound: Mapping[str, _Facts], rows: dict[str, dict[str, Any]]) -> list[str]:
+    """The group that is ranked. The others get a note."""
+    groups = Counter(facts[:2] for facts in sound.values())
+    if not groups:
+        return []
+    chosen = min(groups, key=lambda group: (group[0], -groups[group]))
+    for key, facts in sound.items():
+        if facts.is_density != chosen[0]:
+            rows[key]["note"] = (
+                "Not ranked: its score is a density, and the others' are probabilities."
+            )
+        elif facts[:2] != chosen:
+            rows[key]["note"] = "Not ranked: it was fitted to other observations."
+    return [key for key, facts in sound.items() if facts[:2] == chosen]
+
+
+def _summed(splits: Sequence[Fit]) -> Array:
+    """Each cell's score over all splits. Its folds are not independent, so it counts once."""
+    scores = np.array([split.dataset["pointwise_ls"].values for split in splits])
+    return np.where(np.isnan(scores).all(axis=0), np.nan, np.nansum(scores, axis=0))
+
+
+def _gaps(keys: list[str], pointwise: Callable[[str], Array]) -> list[tuple[float, float, bool]]:
+    """To the first key: the gap, its standard error, and whether it is a tie."""
+    found = []
+    for place, key in enumerate(keys):
+        scores = pointwise(key)
+        if place == 0:
             best = scores
         gaps = (scores - best)[~np.isnan(best)]
         error = float(gaps.std(ddof=1) * len(gaps) ** 0.5) if len(gaps) > 1 else np.inf
-        margin = _TIE_STANDARD_ERRORS * error + _ROUNDING * abs(sound[key][2])
-        rows[key] |= {
-            "rank": place,
-            "tied": gaps.sum() <= margin,
-            "ls_gap": gaps.sum(),
-            "ls_gap_se": error,
-        }
-    types = {"rank": "Int64", "tied": bool, "ls_gap": float, "ls_gap_se": float, "note": str}
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(types)).astype(types)
+        margin = _TIE_STANDARD_ERRORS * error + _ROUNDING * abs(np.nansum(best))
+        found.append((gaps.sum(), error, gaps.sum() <= margin))
+    return found

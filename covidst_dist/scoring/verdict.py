@@ -15,25 +15,39 @@ Problems = Iterator[tuple[Status, str]]
 
 
 def judge(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -> Verdict:
-    found = [
-        *_numbers(posterior, scores),
-        *_convergence(posterior.diagnostics),
-        *_hyperparameters(latent, posterior),
-        *_effects(latent, posterior),
-        *_calibration(latent, scores),
-    ]
+    return _verdict(
+        _numbers(posterior, scores["ls"], scores["dic"], scores["waic"]),
+        _convergence(posterior.diagnostics),
+        _hyperparameters(latent, posterior),
+        _effects(latent, posterior),
+        _calibration(latent, scores),
+        _clusters(latent),
+    )
+
+
+def judge_convergence(posterior: Posterior, scores: Array) -> Verdict:
+    """For a fit that is made only to be scored."""
+    return _verdict(_numbers(posterior, scores), _convergence(posterior.diagnostics))
+
+
+def _verdict(*checks: Problems) -> Verdict:
+    found = [problem for check in checks for problem in check]
     levels = {level for level, _ in found}
     status: Status = "failed" if "failed" in levels else "warning" if found else "ok"
     return Verdict(status, tuple(text for _, text in found))
 
 
-def _numbers(posterior: Posterior, scores: dict[str, Array]) -> Problems:
-    needed = (*posterior.predictor[:2], scores["ls"], scores["dic"], scores["waic"])
-    if not all(np.isfinite(values).all() for values in needed):
+def _numbers(posterior: Posterior, *scores: Array) -> Problems:
+    if not all(np.isfinite(values).all() for values in (*posterior.predictor[:2], *scores)):
         yield (
             "failed",
             "Some results are not finite. Check for extreme counts, or simplify the model.",
         )
+
+
+def _clusters(latent: LatentModel) -> Problems:
+    if latent.model.learns_structure and latent.clusters is None:
+        yield "warning", "No clusters were found, so this is the model without them."
 
 
 def _convergence(measures: dict[str, Any]) -> Problems:

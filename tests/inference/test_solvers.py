@@ -26,10 +26,13 @@ TERMS = [
 ]
 
 
-def assert_equals_dense(model, panel, solver, seed):
+def assert_equals_dense(model, panel, solver, seed, clusters=None):
     rng = np.random.default_rng(seed)
-    latent = LatentModel(replace(model, solver=solver), panel)
-    fast, dense = solver_for(latent), solver_for(LatentModel(replace(model, solver="dense"), panel))
+    latent = LatentModel(replace(model, solver=solver), panel, clusters)
+    fast, dense = (
+        solver_for(latent),
+        solver_for(LatentModel(replace(model, solver="dense"), panel, clusters)),
+    )
     assert (fast.name, dense.name) == (solver, "dense")
     gaps = []
     for _ in range(2):
@@ -68,6 +71,16 @@ def test_wide_blocks_and_few_weeks(side, weeks, interaction, solver):
 @pytest.mark.parametrize("space", ["none", *SPACE])
 def test_one_period(space, graph):
     assert_equals_dense(Model(covariates=["x"], space=space), blank_panel(graph), "sparse", seed=3)
+
+
+@pytest.mark.parametrize("solver", ["sparse", "block"])
+@pytest.mark.parametrize(
+    ("space", "interaction"), [("bym2", "IV"), ("none", "II"), ("leroux", "III")]
+)
+def test_with_a_cluster_term(space, interaction, solver):
+    model = Model(space=space, time="rw1", interaction=interaction, dbsc_order=1)
+    clusters = np.array([0, 0, 1, 1, 2, 3, 3, 4])
+    assert_equals_dense(model, blank_panel(SPLIT_MAP, 4), solver, 4, clusters)
 
 
 @given(

@@ -45,5 +45,5 @@ def test_the_negative_binomial_ends_in_the_poisson():
     [(2, 1.5, -0.212146), (2, 800, -787.321424), (2, 2, -0.3906), (4, 2, -0.0541)],
 )
 def test_a_suppressed_count_has_the_probability_of_its_range(top, mean, expected):
-    batch = Batch(LIKELIHOODS["poisson"], slice(1), np.zeros(1), np.ones(1), top)
+    batch = Batch(LIKELIHOODS["poisson"], slice(1), np.arange(1), np.zeros(1), np.ones(1), top)
     assert batch.log_density(np.log([mean]), 0.0)[0] == pytest.approx(expected, abs=5e-5)

@@ -16,7 +16,16 @@ def test_the_worked_example_of_three_draws():
     cavities = [Cavities(1 / 3, draw, np.full(2, 1e-12), 0.0) for draw in eta]
     marginals = Marginals(eta.mean(axis=0), eta.std(axis=0))
     posterior = Posterior(
-        marginals, marginals, {}, np.empty(0), {}, cavities, Draws(eta, np.zeros(3)), {}, {}
+        marginals,
+        marginals,
+        {},
+        np.empty(0),
+        marginals,
+        {},
+        cavities,
+        Draws(eta, np.zeros(3)),
+        {},
+        {},
     )
     scores = pointwise(Observations(LIKELIHOODS["poisson"], panel), posterior)
     expected = {

@@ -12,6 +12,7 @@ from covidst_dist.inference.integration import integrate
 from covidst_dist.inference.mode import find_mode
 from covidst_dist.inference.perturbation import centred_draws
 from covidst_dist.inference.propagation import Propagation
+from covidst_dist.inference.restricted import restriction
 from covidst_dist.inference.shape_correction import shape_correction
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.inference.surface import Surface
@@ -36,11 +37,16 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     effects = _mixture([point.effects for point in points], weights)
     spans = latent.effect_spans
     coefficients = np.array([point.effects[:, spans["coefficient"]] for point in points])
+    to_restricted = restriction(latent, predictor, latent.spread(latent.values(centre.theta)))
+    on_latent = latent.gather(to_restricted.T)
+    variance = (on_latent * factor.solve(on_latent)).sum(axis=0)
+    restricted = [np.stack([to_restricted @ point.predictor[0], variance]) for point in points]
     return Posterior(
         predictor,
         WeeklyLevel(latent).subtract_from_marginals(predictor, factor, centre.predictor[1]),
         {name: Marginals(effects.mean[span], effects.sd[span]) for name, span in spans.items()},
         _mixture_quantiles(coefficients[:, 0], np.sqrt(coefficients[:, 1]), weights),
+        _mixture(restricted, weights),
         dict(zip(latent.priors, quantiles.T, strict=True)),
         list(map(propagation.cavities, points, weights)),
         shape_correction(latent, factor, centre),

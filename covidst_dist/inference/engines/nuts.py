@@ -15,6 +15,7 @@ from covidst_dist.inference.chains import run_chains
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.integration import representatives
 from covidst_dist.inference.propagation import Propagation
+from covidst_dist.inference.restricted import restriction
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.inference.weekly_level import WeeklyLevel
 from covidst_dist.inference.whitening import Whitening
@@ -84,16 +85,16 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     watched = watched.reshape(*chains.shape[:2], -1)
     kept = np.linspace(0, len(vectors) - 1, min(_STORED_DRAWS, len(vectors))).astype(int)
     pieces = np.array_split(watched, -(-watched.shape[-1] // 1000), axis=-1)
+    marginals, spreads = _marginals(predictor), latent.spread(values) + np.zeros(len(thetas))
     return Posterior(
-        _marginals(predictor),
+        marginals,
         _marginals(WeeklyLevel(latent).subtract(predictor)),
         {name: _marginals(draws.T) for name, draws in effects.items()},
         np.quantile(effects["coefficient"], LEVELS, axis=1),
+        _marginals(predictor @ restriction(latent, marginals, np.median(spreads)).T),
         {name: np.quantile(draws, LEVELS) for name, draws in values.items()},
         _cavities(latent, thetas, kept),
-        Draws(
-            predictor[:, latent.observations.cells], latent.spread(values) + np.zeros(len(thetas))
-        ),
+        Draws(predictor[:, latent.observations.cells], spreads),
         {
             "engine": "nuts",
             "solver": "none",

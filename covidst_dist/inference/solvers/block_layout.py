@@ -46,7 +46,7 @@ class Layout(NamedTuple):
     moved: Array
 
 
-class Split:
+class Arrangement:
     """The layout, with the maps between it and the latent vector."""
 
     def __init__(self, latent: LatentModel) -> None:
@@ -75,7 +75,12 @@ class Split:
         sums, pins = self._sums_and_pins(cell, weekly_sums)
 
         terms, size = len(latent.regression.terms), len(self._owner)
-        area_effect = np.hstack([*[np.eye(areas)] * axes.count("area"), np.zeros((areas, terms))])
+        by_area = [
+            field.along_axis(np.eye(field.size)).T
+            for field in latent.fields
+            if field.axis == "area"
+        ]
+        area_effect = np.hstack([*by_area, np.zeros((areas, terms))])
         area_columns, moved = np.eye(areas), np.zeros((size, len(self.static)))
         if cell and cell.structure.zero_sums.shape[0]:
             area_columns = weekly_sums
