@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
-    "api.sweeps": ("cancel", "fit", "ingest", "run", "status", "submit", "write_report"),
+    "api.sweeps": ("cancel", "draws", "fit", "ingest", "run", "status", "submit", "write_report"),
     "api.demo": ("demo",),
     "core.errors": ("FitError", "InputError"),
     "core.fit": ("Fit",),

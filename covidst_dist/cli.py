@@ -85,10 +85,7 @@ def submit(
 @app.command()
 def status(folder: Folder) -> None:
     """Show progress, and how to reach the dashboard."""
-    now = api.status(folder)
-    print(now)
-    if now.failed or now.state in ("failed", "stopped"):
-        raise typer.Exit(FAILED)
+    print(api.status(folder))
 
 
 @app.command()

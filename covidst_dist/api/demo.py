@@ -14,7 +14,7 @@ from covidst_dist.model.spec import Model
 from covidst_dist.sweep.results import Results
 from covidst_dist.sweep.store.results_folder import ResultsFolder
 
-TITLE = "A simulated epidemic in North Carolina"
+TITLE = "A simulated epidemic on North Carolina's counties"
 WEEKS = 16
 
 SWEEP = f"""\

@@ -10,7 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
 from rich.console import Console
+from threadpoolctl import threadpool_limits
 
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
@@ -45,11 +47,22 @@ def ingest(sweep: SweepSource, out: Location | None = None) -> Panel:
 
 def fit(model: Model | Mapping[str, Any], data: Any, *, seed: int = 0) -> Fit:
     """Fit and score one model in this process. `data` is a panel, or a sweep's `data` block."""
+    # Loaded first, since the limit below reaches only a BLAS that is already there.
+    import scipy.linalg  # noqa: F401
+
     from covidst_dist.scoring.evaluate import evaluate
 
     settings = model.settings() if isinstance(model, Model) else model
     prepared = prepare(read_sweep({"data": data, "model": settings, "seed": seed}))
-    return evaluate(Model.from_settings(prepared.plan.cells[0].settings), prepared.panel, seed)
+    with threadpool_limits(1, "blas"):
+        return evaluate(Model.from_settings(prepared.plan.cells[0].settings), prepared.panel, seed)
+
+
+def draws(fit: Fit, panel: Panel, count: int = 1000, seed: int = 0) -> xr.Dataset:
+    """Joint posterior draws of the log risks, coefficients and terms, on the fit's own panel."""
+    from covidst_dist.inference.draws import joint_draws
+
+    return joint_draws(fit, panel, count, seed)
 
 
 def run(

@@ -9,6 +9,7 @@ from typing import Any
 from covidst_dist.analysis.registry import Request, check_analyses, parse_analyses
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.expected import with_expected
 from covidst_dist.data.ingest import build_panel
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
@@ -48,14 +49,14 @@ def prepare(sweep: SweepFile) -> Prepared:
     panel = _build(sweep, settings.data, points, requests)
     lost = max(weeks_lost_to_lag(point.model, panel) for point in points)
     notes = [_lag_note(panel, lost)] if lost else []
-    panel = panel.without_first_weeks(lost)
+    panel = _from_week(panel, lost)
     cells = [_cell(point, panel, settings.seed) for point in points]
-    check_analyses(requests, panel)
 
     full_panel = None
     if any(request.needs_later_weeks for request in requests):
         full_panel = _build(sweep, _without_end(settings.data), points, requests)
-        full_panel = full_panel.without_first_weeks(lost)
+        full_panel = _from_week(full_panel, lost)
+    check_analyses(requests, panel, full_panel)
     plan = Plan(
         title=sweep.title,
         seed=settings.seed,
@@ -92,6 +93,10 @@ def _with_prior_sensitivity(analyses: list[Any], keys: list[str]) -> list[Any]:
     asked = {request.name for request in parse_analyses(analyses)}
     is_implied = "prior" in keys and "prior_sensitivity" not in asked
     return [*analyses, "prior_sensitivity"] if is_implied else analyses
+
+
+def _from_week(panel: Panel, first: int) -> Panel:
+    return with_expected(panel.without_first_weeks(first)) if first else panel
 
 
 def _without_end(data: DataSettings) -> DataSettings:

@@ -10,6 +10,7 @@ import pandas as pd
 from covidst_dist.core.errors import InputError, unknown
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.store import panel_digest
 from covidst_dist.scoring.ranking import rank
 from covidst_dist.sweep.store.results_folder import TABLES, ResultsFolder
 
@@ -46,7 +47,12 @@ class Results:
     @cached_property
     def panel(self) -> Panel:
         """The data as the fits saw it."""
-        return self.store.panel()
+        panel = self.store.panel()
+        if panel_digest(panel) != self.plan.panel_digest:
+            raise InputError(
+                f"The panel in {self.folder} is not the one that its fits saw. Run the sweep again."
+            )
+        return panel
 
     @property
     def fits(self) -> Mapping[str, Fit]:
@@ -129,35 +135,26 @@ class Results:
         return self.store.stored_analyses().best == self.best
 
     @cached_property
-    def _summaries(self) -> dict[str, dict[str, Any]]:
-        """The little of each fit that the tables need, so that many cells take little memory."""
-        summaries = {}
-        for cell, fit_id in self._fit_ids.items():
-            fit = self.store.read_fit(fit_id)
-            summaries[cell] = {
-                "outcome": {
-                    "status": fit.verdict.status,
-                    "message": fit.verdict.message,
-                    "seconds": fit.seconds,
-                    **fit.criteria,
-                },
-                "coefficients": fit.coefficients.to_dict("records"),
-                "hyperparameters": fit.hyperparameters.to_dict("records"),
-            }
-        return summaries
-
-    @cached_property
     def _outcomes(self) -> dict[str, dict[str, Any]]:
-        return {cell: summary["outcome"] for cell, summary in self._summaries.items()} | {
-            cell: {"status": "failed", "message": message} for cell, message in self._errors.items()
+        outcomes: dict[str, dict[str, Any]] = {
+            cell: {"status": "failed", "message": why} for cell, why in self._errors.items()
         }
+        for cell, fit in _FitsByCell(self._fit_ids, self.store.read_fit).items():
+            verdict = {"status": fit.verdict.status, "message": fit.verdict.message}
+            outcomes[cell] = {**verdict, "seconds": fit.seconds, **fit.criteria}
+        return outcomes
 
     def _stacked(self, table: str, columns: list[str]) -> pd.DataFrame:
-        rows = [
-            {"cell": cell, **row}
-            for cell, summary in self._summaries.items()
-            for row in summary[table]
-        ]
+        rows = []
+        for cell, fit in _FitsByCell(self._fit_ids, self.store.read_fit).items():
+            stored = fit.dataset.attrs[table]
+            # A table is stored by row or by column. A DataFrame for each would take far longer.
+            if isinstance(stored, dict):
+                stored = [
+                    dict(zip(stored, row, strict=True))
+                    for row in zip(*stored.values(), strict=True)
+                ]
+            rows += [{"cell": cell, **row} for row in stored]
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=columns)
 
 

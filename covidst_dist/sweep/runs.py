@@ -15,7 +15,7 @@ from covidst_dist.sweep.processes import credentials
 from covidst_dist.sweep.store.folder import STATE, Folder
 
 Ending = Literal["finished", "failed", "cancelled"]
-#: A driver elsewhere is taken as dead when its last heartbeat is this old.
+#: A driver is taken as dead when its last heartbeat is this old.
 SILENT_SECONDS = 120
 
 
@@ -48,7 +48,6 @@ class Heartbeat(BaseModel):
     time: float = Field(default_factory=time.time)
     host: str = Field(default_factory=socket.gethostname)
     pid: int = Field(default_factory=os.getpid)
-    process_started: float = Field(default_factory=lambda: psutil.Process().create_time())
     ending: Ending | None = None
     message: str = ""
     running: list[str] = []
@@ -63,15 +62,11 @@ class Heartbeat(BaseModel):
 
     @property
     def is_alive(self) -> bool:
-        if self.ending:
+        if self.ending or time.time() - self.time > SILENT_SECONDS:
             return False
-        if not self.is_local:
-            return time.time() - self.time < SILENT_SECONDS
         try:
-            process = psutil.Process(self.pid)
-            is_same = abs(process.create_time() - self.process_started) < 2
-            return is_same and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
+            return not self.is_local or psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
             return False
 
 

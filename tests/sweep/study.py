@@ -38,9 +38,9 @@ def in_memory(**settings):
 
 
 class Study:
-    def __init__(self, folder, prefix=(), **environment):
+    def __init__(self, folder, prefix=(), python=sys.executable, **environment):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.prefix = folder, list(prefix)
+        self.folder, self.program = folder, [*prefix, python, *COVIDST[1:]]
         self.sweep, self.out, self.mishaps = (
             folder / "sweep.yaml",
             folder / "out",
@@ -80,7 +80,7 @@ class Study:
     def spawn(self, command, *options):
         places = [self.sweep, "--out", self.out] if command in ("run", "submit") else [self.out]
         return subprocess.Popen(
-            [*self.prefix, *COVIDST, command, *map(str, places), *options],
+            [*self.program, command, *map(str, places), *options],
             env=os.environ | self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -88,6 +88,17 @@ def test_failed_cells_name_their_cause_spoil_no_other_and_run_again(study, expec
     assert_same_table(study.comparison(), expected_table)
 
 
+def test_a_fit_that_is_slower_than_estimated_holds_up_no_other(study):
+    priors = [{"pc": [1, 0.01 * step]} for step in range(1, 31)]
+    study.configure(grid=[{"space": "bym2"}, {"space": "iid", "prior": priors}])
+    study.befall("bym2", "hold")
+    driver = study.spawn("run", "--workers=2")
+    until(lambda: len(study.fits()) == 30, "all the others")
+    study.spare("bym2")
+    finish(driver)
+    assert len(study.starts("bym2")) == 1
+
+
 def test_a_fit_that_outgrows_the_memory_is_stopped(study):
     study.configure(grid={"space": ["none", "iid"]})
     study.befall("iid", "swell 1100000000")
@@ -182,3 +193,5 @@ def test_a_notebook_cell_runs_a_sweep_on_tables_and_a_failed_analysis_spoils_not
     assert results.analyses["risk_classes"]["area"][0] == "000"
     alone = covidst_dist.fit(covidst_dist.Model(space="icar"), sweep["data"])
     assert results.fit("model").criteria == pytest.approx(alone.criteria, rel=1e-6)
+    drawn = covidst_dist.draws(results.fit("model"), results.panel, 500)["log_risk"].mean("draw")
+    assert abs(drawn - alone.dataset["log_risk_mean"]).max() < 0.03

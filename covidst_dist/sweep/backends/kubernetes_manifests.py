@@ -1,5 +1,6 @@
 """A Kubernetes profile, and the objects that a run consists of, as plain values."""
 
+import math
 import os
 from pathlib import PurePosixPath
 from typing import Any
@@ -35,6 +36,8 @@ class PodSettings(NodeBackend):
     namespace: Name = "default"
     context: Name | None = None
     max_pods: Positive = 1
+    #: The part of its cores that each pod reserves, for sites that share cores among pods.
+    cpu_share: float = Field(1, gt=0, le=1)
     gpu_resource: Name = "nvidia.com/gpu"
     volume: Volume | None = None
     user: Count | None = None
@@ -105,7 +108,7 @@ def _pod(
     gpus: int = 0,
 ) -> Manifest:
     # The operator's schema takes quantities only as text.
-    requests = {"cpu": str(cores), "memory": str(memory)}
+    requests = {"cpu": f"{math.ceil(1000 * cores * site.cpu_share)}m", "memory": str(memory)}
     limits = {"memory": str(memory)} | ({site.gpu_resource: str(gpus)} if gpus else {})
     environment = {"HOME": "/tmp", "NUMBA_CACHE_DIR": "/tmp/numba"}
     if not gpus:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from covidst_dist.sweep.dispatch.placement import Slot
     from covidst_dist.sweep.dispatch.tasks import Task
 
+#: The rest is left to the driver and the system.
+MEMORY_SHARE = 0.9
 _ADVICE = "Any message above from the workers says why."
 
 
@@ -46,7 +48,10 @@ class Local(Backend):
         threads = max(cores // workers, 1)
         gpus = _usable_gpus() if self.gpus is None else self.gpus
         return NodeShape(
-            workers * threads, self.memory or MEMORY_LIMIT, min(gpus, workers), threads
+            workers * threads,
+            self.memory or int(MEMORY_SHARE * MEMORY_LIMIT),
+            min(gpus, workers),
+            threads,
         )
 
     @contextmanager

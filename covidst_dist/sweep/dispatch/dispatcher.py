@@ -1,9 +1,10 @@
 """The driver's loop: watch the workers, hand out fits, and deal with how each one ends."""
 
 import itertools
-import math
 import queue
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,11 +18,15 @@ from covidst_dist.sweep.dispatch.tasks import Task
 from covidst_dist.sweep.errors import RunError, describe
 from covidst_dist.sweep.monitor import Monitor
 from covidst_dist.sweep.processes import exits
+from covidst_dist.sweep.processes.shape import IDLE_WORKER_BYTES
 from covidst_dist.sweep.store.results_folder import ResultsFolder
 
 SURVEY_SECONDS = 0.5
+STARTING_SECONDS = 10
+#: A fit that runs this long no longer keeps short ones waiting behind it.
+BLOCKED_SECONDS = 2.0
 #: Time for a node to write why a worker ended, after the scheduler has missed it.
-EXIT_NOTE_SECONDS = 1.5
+EXIT_NOTE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -64,20 +69,23 @@ class Dispatcher:
                 self._client.unregister_worker_plugin(self._fitter.name)
 
     def _dispatch(self) -> None:
+        started = time.monotonic()
         while self._left:
-            # Until every worker is busy, one that joins should not wait for the next survey.
-            pause = SURVEY_SECONDS if self._measured_seconds else 0.05
-            if time.monotonic() - self._surveyed > pause:
+            # At the start, a worker that joins should not have to wait for the next survey.
+            pause = SURVEY_SECONDS / (10 if time.monotonic() - started < STARTING_SECONDS else 1)
+            if time.monotonic() - self._surveyed >= pause:
                 self._survey()
-            for slot, task in self._placement.assign():
-                self._submit(slot, task)
-            try:
-                self._settle(*self._ended.get(timeout=0.05))
+            with suppress(queue.Empty):
+                self._settle(*self._ended.get(timeout=pause))
                 while True:
                     self._settle(*self._ended.get_nowait())
-            except queue.Empty:
-                self._monitor.raise_if_cancelled()
+            self._hand_out()
+            self._monitor.raise_if_cancelled()
         self._monitor.update([], 0, None)
+
+    def _hand_out(self) -> None:
+        for slot, task in self._placement.assign():
+            self._submit(slot, task)
 
     def _submit(self, slot: Slot, task: Task) -> None:
         order = next(self._order)
@@ -135,8 +143,8 @@ class Dispatcher:
                 if fault := slots[address].gpu_fault:
                     self._monitor.warn(fault)
         self._judge_interrupted()
-        for slot, task in self._placement.assign():
-            self._submit(slot, task)
+        self._free_blocked()
+        self._hand_out()
         self._refuse_unplaceable()
         self._surveyed = time.monotonic()
         unfinished = self._placement.waiting + self._placement.placed
@@ -165,12 +173,20 @@ class Dispatcher:
         for task in unfinished[1:]:
             self._placement.put_back(task)
 
+    def _free_blocked(self) -> None:
+        for slot, began in self._began.items():
+            if len(slot.tasks) > 1 and (seconds := time.monotonic() - began) > BLOCKED_SECONDS:
+                behind = self._placement.take_back(slot, seconds)
+                self._client.cancel([self._futures.pop(task) for task in behind])
+
     def _judge_interrupted(self) -> None:
-        while self._interrupted and time.monotonic() - self._interrupted[0].at > EXIT_NOTE_SECONDS:
-            lost = self._interrupted.pop(0)
-            task = lost.task
+        for lost in list(self._interrupted):
+            noted = exits.read_cause(self._store.files, self._monitor.run.id, lost.slot.name)
+            if noted is None and time.monotonic() - lost.at < EXIT_NOTE_SECONDS:
+                continue
+            self._interrupted.remove(lost)
+            task, cause = lost.task, noted or exits.VANISHED
             task.starts += 1
-            cause = exits.read_cause(self._store.files, self._monitor.run.id, lost.slot.name)
             saved = self._store.checkpoint(task.fit).fingerprint()
             if failure := record_loss(task, lost.slot, cause, lost.seconds, saved):
                 self._end(task, failure)
@@ -186,9 +202,11 @@ class Dispatcher:
         faults = [slot.gpu_fault for slot in slots if slot.gpu_fault]
         has_gpu = any(slot.has_gpu and not slot.gpu_fault for slot in slots)
         shape = self._cluster.shape
-        has_only_faults = shape is not None and shape.workers == shape.gpus
+        # One bad device is no reason to give up while its node's others may yet join.
+        lacks_gpus = shape is not None and 0 < shape.gpus <= len(faults) and not has_gpu
+        lacks_cpus = shape is not None and shape.workers == shape.gpus
         for task in self._placement.waiting:
-            if faults and not has_gpu and (has_only_faults or self._placement.needs_gpu(task)):
+            if lacks_gpus and (lacks_cpus or self._placement.needs_gpu(task)):
                 failure = faults[0]
             elif task.memory > most_memory:
                 failure = f"It needs about {task.memory / 1e9:.1f} GB, more than any worker has."
@@ -227,7 +245,7 @@ def _slot(address: str, worker: dict[str, Any]) -> Slot:
     """Workers of our own describe themselves; any other is a node by itself."""
     foreign = {
         "node": address,
-        "memory": worker["memory_limit"] or math.inf,
+        "memory": (worker["memory_limit"] or sys.maxsize) - IDLE_WORKER_BYTES,
         "has_gpu": bool(worker["resources"].get("GPU")),
     }
     return Slot(address, worker["name"], **worker.get("covidst", foreign))

@@ -24,7 +24,7 @@ class Slot:
     name: str
     #: The job, pod or machine whose memory it shares, and how much of that fits may use.
     node: str
-    memory: float
+    memory: int
     has_gpu: bool = False
     #: Why the GPU that it was promised cannot be used.
     gpu_fault: str | None = None
@@ -34,7 +34,7 @@ class Slot:
     tasks: list[Task] = field(default_factory=list)
 
     @property
-    def memory_held(self) -> float:
+    def memory_held(self) -> int:
         return max((task.memory for task in self.tasks), default=0)
 
 
@@ -61,13 +61,21 @@ class Placement:
     def put_back(self, task: Task) -> None:
         bisect.insort(self._waiting[self.needs_gpu(task)], task, key=_length)
 
+    def take_back(self, slot: Slot, seconds: float) -> list[Task]:
+        """Free the tasks held behind one that has run this long, and so is not short after all."""
+        slot.tasks[0].seconds = max(slot.tasks[0].seconds, seconds)
+        slot.tasks, behind = slot.tasks[:1], slot.tasks[1:]
+        for task in behind:
+            self.put_back(task)
+        return behind
+
     def withdraw(self, task: Task) -> None:
         self._waiting[self.needs_gpu(task)].remove(task)
 
     def assign(self) -> Iterator[tuple[Slot, Task]]:
         held: Counter[str] = Counter()
         for slot in self.slots.values():
-            held[slot.node] += int(slot.memory_held)
+            held[slot.node] += slot.memory_held
         usable = [slot for slot in self.slots.values() if not slot.gpu_fault]
         # CPU workers choose first, which leaves a GPU worker only what they have no room for.
         usable.sort(key=lambda slot: slot.has_gpu)
@@ -75,13 +83,13 @@ class Placement:
             for slot in usable:
                 if len(slot.tasks) != depth:
                     continue
-                before = int(slot.memory_held)
+                before = slot.memory_held
                 if task := self._take(slot, slot.memory - held[slot.node] + before):
                     slot.tasks.append(task)
-                    held[slot.node] += int(slot.memory_held) - before
+                    held[slot.node] += slot.memory_held - before
                     yield slot, task
 
-    def _take(self, slot: Slot, room: float) -> Task | None:
+    def _take(self, slot: Slot, room: int) -> Task | None:
         for on_gpu in (True, False) if slot.has_gpu else (False,):
             queue = self._waiting[on_gpu]
             if slot.tasks and not self._may_hold_ahead(slot, queue):
@@ -93,7 +101,7 @@ class Placement:
 
     def _may_hold_ahead(self, slot: Slot, queue: list[Task]) -> bool:
         # Near the end, a task is better kept for whichever worker is free first.
-        return len(queue) > len(self.slots) and all(
+        return len(queue) > 2 * SHORT_TASKS_HELD * len(self.slots) and all(
             task.seconds < SHORT_SECONDS for task in (*slot.tasks, queue[-1])
         )
 

@@ -26,7 +26,7 @@ def record_loss(task: Task, slot: Slot, cause: str, seconds: float, saved: str) 
         task.losses.append(cause)
     if cause in (exits.MEMORY, exits.KILLED, exits.VANISHED):
         # The estimate may have been too low, so the next attempt has the node to itself.
-        task.memory = int(slot.memory)
+        task.memory = slot.memory
     if len(task.losses) < MOST_LOSSES and task.starts < MOST_STARTS:
         return None
     causes = [cause for cause, _ in Counter(task.losses or [cause]).most_common()]

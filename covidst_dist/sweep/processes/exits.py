@@ -13,9 +13,9 @@ def write_cause(files: Folder, run: str, worker: str, cause: str) -> None:
     files.write(_name(run, worker), cause.encode())
 
 
-def read_cause(files: Folder, run: str, worker: str) -> str:
+def read_cause(files: Folder, run: str, worker: str) -> str | None:
     content = files.read(_name(run, worker))
-    return content.decode() if content else VANISHED
+    return content.decode() if content else None
 
 
 def _name(run: str, worker: str) -> str:

@@ -26,12 +26,11 @@ from covidst_dist.sweep.processes import credentials, exits
 from covidst_dist.sweep.processes.shape import NodeShape
 from covidst_dist.sweep.store.folder import open_folder
 
-_THREAD_SETTINGS = (
+_BLAS_THREADS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
 )
 
 
@@ -44,7 +43,11 @@ def node_command(
 
 def worker_environment(shape: NodeShape, index: int) -> dict[str, str]:
     """What must be set before a worker loads BLAS, Numba or JAX."""
-    environment = dict.fromkeys(_THREAD_SETTINGS, str(shape.threads))
+    # The engine's BLAS calls are small: more threads would only spin, and starve XLA's.
+    environment = dict.fromkeys(_BLAS_THREADS, "1")
+    environment["NUMBA_NUM_THREADS"] = str(shape.threads)
+    # XLA's pool would otherwise have a thread for every core of the node.
+    environment["PJRT_NPROC"] = str(max(shape.threads, 2))
     # Hands freed arrays back to the system, which keeps a long-lived worker's memory flat.
     environment["MALLOC_ARENA_MAX"] = "2"
     if shape.threads == 1:

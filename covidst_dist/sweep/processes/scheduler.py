@@ -6,6 +6,7 @@ As a program, given a private folder and two ports, it serves a pod.
 import asyncio
 import hmac
 import logging
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -96,8 +97,9 @@ def scheduler_in_this_process(private_folder: Path, **address: Any) -> Iterator[
 async def _serve_pod(private_folder: Path, port: int, dashboard_port: int) -> None:
     # At the level below, the log would hold the dashboard's secret address.
     logging.getLogger("distributed").setLevel(logging.WARNING)
+    address: dict[str, Any] = {"host": socket.gethostbyname(socket.gethostname()), "port": port}
     with dask.config.set(DASK_SETTINGS):
-        async with GuardedScheduler(private_folder, dashboard_port, port=port) as scheduler:
+        async with GuardedScheduler(private_folder, dashboard_port, **address) as scheduler:
             await scheduler.finished()
 
 

@@ -158,8 +158,9 @@ class ObjectFolder(Folder):
 
     def names(self, directory: str = "") -> list[str]:
         with self._reaching(), suppress(FileNotFoundError):
-            paths = self._files.ls(f"{self._root}/{directory}".rstrip("/"), detail=False)
-            return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
+            root = f"{self._root}/{directory}".rstrip("/")
+            paths = (path.rstrip("/") for path in self._files.ls(root, detail=False))
+            return sorted({path.rpartition("/")[2] for path in paths if path != root})
         return []
 
     def published(self, directory: str) -> set[str]:

@@ -163,8 +163,9 @@ class ResultsFolder:
         self, best: str | None, tables: Mapping[str, pd.DataFrame], failures: list[str]
     ) -> None:
         """Replace the tables of earlier analyses. Other files in analyses/ are the user's."""
-        earlier = self.stored_analyses().tables
+        # In this order, a table that a second driver is writing is never taken for the user's.
         present = self.files.names("analyses")
+        earlier = self.stored_analyses().tables
         foreign = [name for name in tables if f"{name}.csv" in present and name not in earlier]
         stored = StoredAnalyses(
             best=best,
