@@ -108,6 +108,7 @@ def test_bad_data_exits_2_and_leaves_earlier_results_untouched(finished, tmp_pat
         ("run sweep.yaml --out counts.csv", "is a file"),
         ("run sweep.yaml --out new --workers 0", "at least 1"),
         ("run sweep.yaml --out nowhere://new", "nowhere"),
+        ("run sweep.yaml --out=", "empty name"),
         ("status new", "holds no sweep"),
         ("demo --out out", "holds another sweep"),
     ],

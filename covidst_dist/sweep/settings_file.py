@@ -1,5 +1,6 @@
 """Reads YAML settings strictly, and words the refusal of a wrong key or value."""
 
+import json
 import re
 from collections.abc import Hashable, Mapping
 from pathlib import Path
@@ -46,6 +47,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as stream:
             content = yaml.load(stream, _StrictLoader)
+        # Raises for an anchor that contains itself.
+        json.dumps(content, default=str, skipkeys=True)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError) as error:

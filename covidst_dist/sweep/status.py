@@ -25,7 +25,9 @@ class Status:
     waiting: int
     #: The message of each failed cell.
     failed: dict[str, str]
-    running: list[str] = field(default_factory=list)
+    running: int = 0
+    #: Those of the running cells that were already under way at the last heartbeat.
+    running_cells: list[str] = field(default_factory=list)
     workers: int = 0
     seconds_left: float | None = None
     #: The command that opens a tunnel, if one is needed, and then the address.
@@ -39,11 +41,11 @@ class Status:
     def __str__(self) -> str:
         lines = [
             f"{self.title}: {self.state}",
-            f"Cells: {self.done} done, {len(self.running)} running, {len(self.failed)} failed, "
+            f"Cells: {self.done} done, {self.running} running, {len(self.failed)} failed, "
             f"{self.waiting} waiting",
         ]
-        if self.running:
-            lines.append(f"Running: {listed(f'[{cell}]' for cell in self.running)}")
+        if self.running_cells:
+            lines.append(f"Running: {listed(f'[{cell}]' for cell in self.running_cells)}")
         if self.state == "running":
             lines.append(f"Workers: {self.workers}")
         if self.seconds_left is not None:
@@ -71,8 +73,9 @@ def status_of(folder: str) -> Status:
     status = Status(results.title, shown.state, done, len(pending), failed, details=shown.details)
     backend, heartbeat = backend_class(shown.run.backend), shown.heartbeat
     if heartbeat and shown.state == "running":
-        status.running = [cell for cell in heartbeat.running if cell in pending]
-        status.waiting -= len(status.running)
+        status.running = min(len(heartbeat.running), len(pending))
+        status.running_cells = [cell for cell in heartbeat.running if cell in pending]
+        status.waiting -= status.running
         status.workers, status.seconds_left = heartbeat.workers, heartbeat.seconds_left
         status.dashboard = backend.dashboard(shown.run, heartbeat) if shown.is_located else []
         status.details += heartbeat.warnings

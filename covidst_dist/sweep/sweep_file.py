@@ -19,7 +19,7 @@ _NOT_BUILT = ("rolling", "forecast")
 
 
 class SweepSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     title: str | None = None
     data: DataSettings

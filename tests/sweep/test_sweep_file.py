@@ -44,6 +44,7 @@ def test_a_fault_is_refused_with_its_remedy(settings, said):
         (b"first: 2021-02-30", "not valid YAML"),
         (b"title: \xff", "not valid YAML"),
         (b"title: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        (b"grid: &a [*a]", "not valid YAML"),
         (b"", "key: value"),
     ],
 )

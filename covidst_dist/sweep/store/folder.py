@@ -213,6 +213,8 @@ class ObjectFolder(Folder):
 def open_folder(location: str | os.PathLike[str]) -> Folder:
     """A directory, or a URL such as s3://bucket/prefix."""
     text = os.fspath(location).removeprefix("file://")
+    if not text:
+        raise InputError("The results folder has an empty name. Give a path, or . for this one.")
     if "://" in text:
         return ObjectFolder(text)
     root = Path(text).expanduser().absolute()
