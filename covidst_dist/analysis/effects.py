@@ -24,7 +24,7 @@ class Effects:
         """Adjusted effects are those of the latent terms; the others include the covariates."""
         dimensions = ("draw", "area", "week")
         total = np.zeros([draws.sizes[dimension] for dimension in dimensions])
-        for name in ("space", "time", "interaction") if adjusted else ("log_risk",):
+        for name in ("space", "cluster", "time", "interaction") if adjusted else ("log_risk",):
             if name in draws:
                 total += draws[name].variable.set_dims(dimensions).values
         time = total.mean(axis=1)

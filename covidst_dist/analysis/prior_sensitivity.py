@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from covidst_dist.analysis.cell_choice import ordinary
 from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.risk_map import on_grid
 from covidst_dist.analysis.scale import scale_of
@@ -41,13 +42,15 @@ class PriorSensitivity(Request):
 
 def _families(study: Study) -> Iterator[list[tuple[str, Fit]]]:
     """Cells that agree in all but the prior. The best cell leads its family, and comes first."""
-    families = defaultdict(list)
+    families: dict[str, dict[str, str]] = defaultdict(dict)
     for cell in sorted(study.fits, key=lambda cell: cell != study.best):
-        settings = study.fits[cell].model | {"prior": None}
-        families[json.dumps(settings, sort_keys=True)].append(cell)
+        fit = ordinary(study.fits[cell])
+        family = json.dumps(fit.model | {"prior": None}, sort_keys=True)
+        # A restricted cell would only repeat the fit of its twin.
+        families[family].setdefault(_prior(fit), cell)
     # Stored fits open on use, so only one family is in memory at a time.
     for cells in families.values():
-        yield [(cell, study.fits[cell]) for cell in cells]
+        yield [(cell, ordinary(study.fits[cell])) for cell in cells.values()]
 
 
 def _prior(fit: Fit) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from covidst_dist.analysis.request import Request, Tables
-from covidst_dist.analysis.study import Study
+from covidst_dist.analysis.study import Cells, Study
 from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.panel import Panel
 
@@ -17,11 +17,14 @@ __all__ = ["ANALYSES", "Request", "check_analyses", "parse_analyses", "run_analy
 #: Each name is also that of the module with the class, which loads when it is asked for.
 ANALYSES = {
     "area_trends": "AreaTrends",
+    "class_differences": "ClassDifferences",
     "correlation_screening": "CorrelationScreening",
     "joinpoints": "Joinpoints",
     "later_weeks": "LaterWeeks",
+    "overlapping_risk": "OverlappingRisk",
     "prior_sensitivity": "PriorSensitivity",
     "relative_risks": "RelativeRisks",
+    "risk_by_group": "RiskByGroup",
     "risk_classes": "RiskClasses",
     "variable_selection": "VariableSelection",
 }
@@ -37,13 +40,18 @@ def parse_analyses(entries: Iterable[str | Mapping[str, Any]]) -> list[Request]:
 
 
 def check_analyses(
-    requests: Iterable[Request], panel: Panel, full_panel: Panel | None = None
+    requests: Iterable[Request],
+    panel: Panel,
+    full_panel: Panel | None = None,
+    cells: Cells | None = None,
 ) -> None:
-    """Refuse what cannot run on these panels, which are those of the `Study` to come."""
+    """Refuse what cannot run on these panels and cells, which are those of the `Study` to come."""
     for request in requests:
         request.check(panel)
         if full_panel is not None:
             request.check_later_weeks(panel, full_panel)
+        if cells is not None:
+            request.check_cells(cells)
 
 
 def run_analysis(request: Request, study: Study) -> Tables:
@@ -74,5 +82,5 @@ def _parse(entry: object) -> Request:
     except ValidationError as error:
         faults = (f"'{fault['loc'][0]}': {fault['msg']}." for fault in error.errors())
         # A sweep file has lists where the classes have tuples.
-        reasons = " ".join(faults).replace("tuple", "list")
+        reasons = " ".join(faults).replace("tuple", "list").replace("Tuple", "List")
         raise InputError(f"In the analysis '{name}', option {reasons}") from None

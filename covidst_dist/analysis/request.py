@@ -5,7 +5,7 @@ from typing import ClassVar
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from covidst_dist.analysis.study import Study
+from covidst_dist.analysis.study import Cells, Study
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 
@@ -37,6 +37,9 @@ class Request(BaseModel):
 
     def check_later_weeks(self, panel: Panel, full_panel: Panel) -> None:
         """Refuse data whose weeks after the fit cannot serve the analysis."""
+
+    def check_cells(self, cells: Cells) -> None:
+        """Refuse a grid that lacks the cells that the analysis needs."""
 
     def run(self, study: Study) -> Tables:
         raise NotImplementedError

@@ -1,8 +1,9 @@
 """What the analyses of a sweep work on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -17,6 +18,9 @@ LEAST_DRAWS = 100
 #: The size of one variable of the draws, in numbers: 200 MB.
 DRAWN_VALUES = 25_000_000
 
+#: The settings of each cell, by its name.
+Cells = Mapping[str, Mapping[str, Any]]
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -28,6 +32,15 @@ class Study:
     seed: int
     #: The same data with the weeks after the fit left in.
     full_panel: Panel | None = None
+    #: The ranked cells, the best first.
+    ranking: Sequence[str] = ()
+
+    @cached_property
+    def cells(self) -> Cells:
+        """The cells whose fits did not fail: the best first, and the unranked last."""
+        order = dict.fromkeys([self.best, *self.ranking, *self.fits])
+        fits = ((cell, self.fits[cell]) for cell in order)
+        return {cell: fit.model for cell, fit in fits if fit.verdict.status != "failed"}
 
     @cached_property
     def fit(self) -> Fit:

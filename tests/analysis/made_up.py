@@ -9,6 +9,7 @@ from covidst_dist.analysis.study import Study
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.graph import Graph
 from covidst_dist.core.panel import Panel
+from covidst_dist.model.spec import Model
 
 GRID = ("area", "week")
 
@@ -36,7 +37,8 @@ def stated_fit(mean, sd=0.1, *, baseline=0.0, observed=True, coefficients=(), **
     }
     terms = [("intercept", baseline, 1.0), *coefficients]
     attributes = {
-        "model": {"likelihood": "poisson", "prior": "pc", **settings},
+        "model": Model().settings() | settings,
+        "verdict": {"status": "ok", "problems": []},
         "baseline": baseline,
         "coefficients": [dict(zip(["term", "mean", "sd"], row, strict=True)) for row in terms],
     }
@@ -44,15 +46,20 @@ def stated_fit(mean, sd=0.1, *, baseline=0.0, observed=True, coefficients=(), **
 
 
 def stated_study(panel, fit=None, *, full_panel=None, from_covariates=0.0, **terms):
-    """`terms` are the draws of `space`, `time` and `interaction`."""
+    """`terms` are the draws of `space`, `cluster`, `time` and `interaction`."""
     fit = fit or stated_fit(np.zeros(panel.shape))
     study = Study(panel, "best", {"best": fit}, 0, full_panel)
-    dimensions = {"space": ("area",), "time": ("week",), "interaction": GRID}
+    dimensions = {"space": ("area",), "cluster": ("area",), "time": ("week",), "interaction": GRID}
     draws = xr.Dataset({name: (("draw", *dimensions[name]), terms[name]) for name in terms})
     fixed = np.zeros((draws.sizes.get("draw", 2), *panel.shape)) + from_covariates
     draws["log_risk"] = sum(draws.data_vars.values(), xr.DataArray(fixed, dims=("draw", *GRID)))
     vars(study)["draws"] = draws
     return study
+
+
+def ranked_study(panel, **fits):
+    """The fits by cell, the best first."""
+    return Study(panel, next(iter(fits)), dict(reversed(fits.items())), 0, ranking=list(fits))
 
 
 def run(name, study, **options):

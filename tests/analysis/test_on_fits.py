@@ -19,6 +19,7 @@ SLOPES = np.repeat([0.05, 0, 0, -0.05], 4)
 OPTIONS = {
     "joinpoints": {"permutations": 199, "max_joinpoints": 1},
     "correlation_screening": {"candidates": ["x"]},
+    "risk_by_group": {"by": "x"},
     "variable_selection": {"candidates": ["x"]},
 }
 
@@ -29,7 +30,8 @@ def all_tables(**settings):
     columns = {"expected": np.full(AREAS, 500.0), "x": SPACE + rng.normal(0, 0.1, AREAS)}
     full = path_panel(rng.poisson(500 * risk), trials=np.full(AREAS, 5000.0), **columns)
     panel = Panel(full.dataset.isel(week=slice(FITTED_WEEKS)))
-    study = Study(panel, "best", {"best": evaluate(Model(**settings), panel)}, 0, full)
+    fits = {"best": evaluate(Model(**settings), panel), "flat": evaluate(Model(), panel)}
+    study = Study(panel, "best", fits, 0, full)
     return {
         name: table
         for analysis in ANALYSES
@@ -67,3 +69,12 @@ def test_every_analysis_answers_whichever_model_wins(settings):
     assert ("note" in tables["area_trends"]) == ("interaction" not in settings)
     assert tables["later_weeks_summary"]["rank_correlation"][0] > 0.7
     assert tables["variable_selection"]["selected"][0]
+
+
+def test_planted_clusters_are_part_of_the_spatial_risk():
+    truth = np.repeat([-0.5, 0.5, -0.5, 0.5], 15)
+    count = np.random.default_rng(0).poisson(500 * np.exp(truth))
+    panel = path_panel(count, expected=np.full(60, 500.0))
+    fit = evaluate(Model(dbsc_order=1), panel)
+    table = run("relative_risks", Study(panel, "best", {"best": fit}, 0))["spatial_relative_risks"]
+    assert np.median(np.abs(np.log(table["mean"]) - truth)) < 0.1

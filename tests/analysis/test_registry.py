@@ -9,15 +9,19 @@ from covidst_dist.analysis.registry import ANALYSES, check_analyses, parse_analy
 from covidst_dist.core.errors import InputError
 from tests.analysis.made_up import path_panel
 
-WITH_CANDIDATES = ("correlation_screening", "variable_selection")
+COLUMN_OPTIONS = {
+    "correlation_screening": "candidates",
+    "variable_selection": "candidates",
+    "risk_by_group": "by",
+}
 
 
 @pytest.mark.parametrize("name", ANALYSES)
 def test_a_request_states_its_needs_and_can_be_sent_to_a_worker(name):
-    entry = {name: {"candidates": ["x"]}} if name in WITH_CANDIDATES else name
+    entry = {name: {COLUMN_OPTIONS[name]: ["x"]}} if name in COLUMN_OPTIONS else name
     (request,) = parse_analyses([entry])
     assert request.name == name
-    assert request.columns == (("x",) if name in WITH_CANDIDATES else ())
+    assert request.columns == (("x",) if name in COLUMN_OPTIONS else ())
     assert request.needs_later_weeks == (name == "later_weeks")
     assert pickle.loads(pickle.dumps(request)) == request
 
@@ -62,6 +66,7 @@ def test_reading_a_sweep_file_loads_no_compiler():
     code = (
         "import sys; from covidst_dist.analysis.registry import parse_analyses;"
         "parse_analyses(['joinpoints', 'later_weeks', 'relative_risks', 'risk_classes']);"
+        "parse_analyses(['class_differences', {'risk_by_group': {'by': 'x'}}]);"
         "print(sorted({'numba', 'jax', 'scipy.stats'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
