@@ -1,16 +1,32 @@
 """The analyses' tables, each with a line on how to read it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import pandas as pd
+from covidst_dist.report.groups import side_by_side
+from covidst_dist.report.ranking import in_sample_cells
+from covidst_dist.report.tables import Table, quoted
+from covidst_dist.sweep.results import Results
 
-from covidst_dist.report.tables import Table
-
+CLUSTER_CAVEAT = (
+    "Intervals from such a fit ignore the clustering step and are too narrow, so its probabilities "
+    "and classes are too sure."
+)
 _TOTALS = "The latent terms alone, against the average; the total columns include the covariates."
 
 #: In the order of the page. A table that is not here is shown after them, with no caption.
 _CAPTIONS = {
+    "risk_by_group": (
+        "SMR is the count over the expected count, which in weekly data is at the week's overall "
+        "rate. The file has every class."
+    ),
+    "class_cross_table": (
+        "How many areas, or area-weeks in weekly data, fall in each pair of classes."
+    ),
+    "class_differences_summary": (
+        "Where they disagree. High means elevated or extreme high. The same counts set the "
+        "classes, so a telling SMR here does not show which model is right: held-out scores do."
+    ),
     "joinpoints": "The straight segments of the time curve. They describe it and prove nothing.",
     "later_weeks_summary": (
         "The fit against counts from later weeks, which it did not see. Of the highest areas, "
@@ -28,6 +44,11 @@ _CAPTIONS = {
         "Each area's slope against the whole map. Stable means no clear difference from it."
     ),
     "risk_classes": "Classes from the probabilities of lying above or below the overall level.",
+    "overlapping_risk": (
+        "An area overlaps if its probability of being above the overall level is high, and so is "
+        "the mean of its neighbours' probabilities. An island never does."
+    ),
+    "class_differences": "Each area that they put in different classes.",
     "spatial_relative_risks": _TOTALS,
     "temporal_relative_risks": _TOTALS,
     "space_time_relative_risks": _TOTALS,
@@ -41,6 +62,11 @@ _CAPTIONS = {
     "joinpoint_curve": "The time curve and the broken line through it.",
 }
 _SUMMARIES = list(_CAPTIONS)[: list(_CAPTIONS).index("area_trends")]
+_OF_CHOSEN_CELLS = (
+    "risk_by_group", "overlapping_risk", "class_cross_table", "class_differences_summary",
+    "class_differences",
+)  # fmt: skip
+_PAIR = ["first_cell", "second_cell"]
 
 
 @dataclass(frozen=True)
@@ -51,12 +77,22 @@ class Section:
     is_open: bool
 
 
-def sections(analyses: Mapping[str, pd.DataFrame]) -> Iterator[Section]:
+def sections(results: Results) -> Iterator[Section]:
+    analyses, clustered = results.analyses, list(in_sample_cells(results.comparison))
     for name in dict.fromkeys([*_CAPTIONS, *analyses]):
-        if name in analyses:
-            yield Section(
-                title=name.replace("_", " ").capitalize(),
-                caption=_CAPTIONS.get(name, ""),
-                table=Table.of(analyses[name], f"analyses/{name}.csv"),
-                is_open=name in _SUMMARIES,
-            )
+        if name not in analyses:
+            continue
+        table, caption = analyses[name], _CAPTIONS.get(name, "")
+        title = name.replace("_", " ").capitalize()
+        if name in _OF_CHOSEN_CELLS and table.filter(regex="cell$").isin(clustered).any(axis=None):
+            caption += f" A model here has clusters. {CLUSTER_CAVEAT}"
+        if name in _OF_CHOSEN_CELLS and "first_cell" in table:
+            first, second = analyses["class_cross_table"][_PAIR].iloc[0]
+            caption = f"The first model is {quoted(first)}, the second {quoted(second)}. {caption}"
+            table = table.drop(columns=_PAIR)
+        source = f"analyses/{name}.csv"
+        if name == "risk_by_group":
+            for grouping, shown in side_by_side(table):
+                yield Section(f"Risk by {grouping}", caption, Table.of(shown, source), is_open=True)
+        else:
+            yield Section(title, caption, Table.of(table, source), is_open=name in _SUMMARIES)

@@ -8,9 +8,11 @@ from covidst_dist.analysis.risk_map import RiskMap
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.fit import Fit
+from covidst_dist.report.analyses import CLUSTER_CAVEAT
 from covidst_dist.report.areas import reference_level
 from covidst_dist.report.forest import Effect, Forest
-from covidst_dist.report.tables import text
+from covidst_dist.report.ranking import deciding_score, one_row_a_fit
+from covidst_dist.report.tables import quoted, text
 from covidst_dist.sweep.results import Results
 
 #: A prior that moves an estimate by more posterior sds than this is worth a warning.
@@ -24,8 +26,9 @@ def winner(results: Results) -> str:
         if results.pending:
             return "There is no result yet: no model has been fitted successfully so far."
         return "There is no result: no model could be ranked."
-    ranked = results.comparison.dropna(subset="rank")
-    best, others = _quoted(results.best), ranked[ranked["cell"] != results.best]
+    ranked = one_row_a_fit(results.comparison).dropna(subset="rank")
+    score = deciding_score(ranked)
+    best, others = quoted(results.best), ranked[ranked["cell"] != results.best]
     so_far = " so far" if results.pending else ""
     if others.empty:
         return f"{best} is the only ranked model{so_far}, so there is no comparison."
@@ -33,15 +36,15 @@ def winner(results: Results) -> str:
     if len(tied):
         rest = len(others) - len(tied)
         return (
-            f"No single model wins{so_far}. {best} scores best, but it ties with "
-            f"{listed(map(_quoted, tied['cell']), 4)}: the data cannot tell them apart."
+            f"No single model wins{so_far}. {best} has the best {score.name}, but it ties with "
+            f"{listed(map(quoted, tied['cell']), 4)}: the data cannot tell them apart."
             + (f" It clearly beats {counted(rest, 'other model')}." if rest else "")
         )
     second = others.iloc[0]
     return (
         f"{best} is the best model{so_far}, and its lead is real: the next, "
-        f"{_quoted(second['cell'])}, is {text(second['ls_gap'])} behind in log score, with a "
-        f"standard error of {text(second['ls_gap_se'])}."
+        f"{quoted(second['cell'])}, is {text(second[score.gap])} behind in {score.name}, with a "
+        f"standard error of {text(second[score.error])}."
     )
 
 
@@ -68,9 +71,9 @@ def findings(results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame) ->
 
 
 def cautions(results: Results) -> Iterator[str]:
-    comparison = results.comparison
+    comparison = one_row_a_fit(results.comparison)
     if results.pending:
-        total = len(results.pending) + len(comparison)
+        total = len(results.pending) + len(results.comparison)
         yield (
             f"These results are partial, and the ranking may change. Still to fit: "
             f"{len(results.pending):,} of {counted(total, 'model')}."
@@ -79,6 +82,8 @@ def cautions(results: Results) -> Iterator[str]:
     for message in comparison["message"][is_best].dropna():
         if message:
             yield f"About the best model: {message}"
+    if results.best is not None and "cluster" in results.fit(results.best).dataset:
+        yield f"The best model has clusters. {CLUSTER_CAVEAT}"
     has_failed = comparison["status"] == "failed"
     flawed = {
         "Failed, and not ranked": has_failed,
@@ -88,7 +93,7 @@ def cautions(results: Results) -> Iterator[str]:
     for label, rows in flawed.items():
         cells = comparison["cell"][rows]
         if len(cells):
-            yield f"{label}: {listed(map(_quoted, cells), 4)}. The reasons are under the ranking."
+            yield f"{label}: {listed(map(quoted, cells), 4)}. The reasons are under the ranking."
     if unobserved := (~results.panel.is_observed.any(axis=1)).sum():
         yield f"Estimated with no count at all, by the model alone: {counted(unobserved, 'area')}."
     if (shifts := results.analyses.get("prior_sensitivity")) is not None:
@@ -99,11 +104,6 @@ def cautions(results: Results) -> Iterator[str]:
                 f"Another prior moves these by more than {NOTABLE_SHIFT} posterior sd: "
                 f"{listed(moved.unique())}."
             )
-
-
-def _quoted(cell: str) -> str:
-    # A cell's name may hold commas, and would run into the sentence.
-    return f"“{cell}”"
 
 
 def _size(effect: Effect, is_ratio: bool) -> str:

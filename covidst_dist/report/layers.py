@@ -1,7 +1,7 @@
-"""One map's values, colours and legend. The palettes are ColorBrewer's colour-blind safe ones."""
+"""One map's values, colours and legend. The palettes are colour-blind safe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import counted
+from covidst_dist.core.graph import Graph
 from covidst_dist.report.axis import round_step
 from covidst_dist.report.packing import quantised
 
 BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 PURPLE_TO_ORANGE = ("#5e3c99", "#b2abd2", "#f7f7f7", "#fdb863", "#e66101")
+WHITE_TO_RED = ("#f7f7f7", "#fdb863", "#b2182b")
+#: Okabe and Ito's palette, with grey for black. The others are ColorBrewer's.
+UNORDERED = ("#56b4e9", "#e69f00", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999")
 _RATIO_BREAKS = [
     (1.02, 1.05, 1.1),
     (1.05, 1.1, 1.25),
@@ -33,10 +38,12 @@ class Layer:
     breaks: Sequence[float]
     colours: Sequence[str]
     labels: Sequence[str]
+    #: Stands in for the legend, where there are too many categories to list.
+    note: str = ""
 
     @property
     def legend(self) -> list[tuple[str, str]]:
-        return list(zip(self.colours, self.labels, strict=True))
+        return [] if self.note else list(zip(self.colours, self.labels, strict=True))
 
     @property
     def payload(self) -> dict[str, Any]:
@@ -73,8 +80,31 @@ def category_layer(title: str, values: Array, ordered: Sequence[str]) -> Layer:
     """Three or five categories, from the lowest to the highest."""
     codes = pd.Index(ordered).get_indexer(values.ravel()).reshape(values.shape)
     colours = [BLUE_TO_RED[k] for k in {3: (0, 3, 6), 5: (0, 1, 3, 5, 6)}[len(ordered)]]
-    breaks = [code + 0.5 for code in range(len(ordered) - 1)]
-    return Layer(title, "category", np.where(codes < 0, np.nan, codes), breaks, colours, ordered)
+    return coded_layer(title, np.where(codes < 0, np.nan, codes), colours, ordered)
+
+
+def coded_layer(title: str, codes: Array, colours: Sequence[str], labels: Sequence[str]) -> Layer:
+    """Categories by their places among the labels."""
+    breaks = [code + 0.5 for code in range(len(labels) - 1)]
+    return Layer(title, "category", codes, breaks, colours, labels)
+
+
+def cluster_layer(clusters: Array, graph: Graph) -> Layer:
+    """Clusters numbered from 1, each in the colour that is rarest among those it touches."""
+    codes, count = clusters - 1, int(clusters.max())
+    touching = Graph(count, codes[graph.edges]).adjacency.tolil().rows
+    shades = np.full(count, len(UNORDERED))
+    for cluster in sorted(range(count), key=lambda cluster: -len(touching[cluster])):
+        taken = np.bincount(shades[touching[cluster]], minlength=len(UNORDERED) + 1)
+        shades[cluster] = taken[:-1].argmin()
+    labels = [
+        f"cluster {code + 1}: {counted(n, 'area')}" for code, n in enumerate(np.bincount(codes))
+    ]
+    layer = coded_layer("Clusters", codes, [UNORDERED[shade] for shade in shades], labels)
+    note = (
+        f"{counted(count, 'cluster')}. The colours only tell them apart. Even noise has clusters."
+    )
+    return replace(layer, note=note)
 
 
 def _ranges(breaks: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from covidst_dist.analysis.area_trends import TRENDS
+from covidst_dist.analysis.class_differences import class_steps
 from covidst_dist.analysis.risk_classes import CLASSES
 from covidst_dist.analysis.risk_map import RiskMap, on_grid
 from covidst_dist.analysis.scale import scale_of
@@ -17,10 +18,18 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.data.geometry import crs, polygons
 from covidst_dist.report.areas import area_names, reference_level
 from covidst_dist.report.axis import linearised
-from covidst_dist.report.layers import Layer, category_layer, contrast_layer, probability_layer
+from covidst_dist.report.layers import (
+    WHITE_TO_RED,
+    Layer,
+    category_layer,
+    cluster_layer,
+    coded_layer,
+    contrast_layer,
+    probability_layer,
+)
 from covidst_dist.report.outlines import outlines
 from covidst_dist.report.packing import packed
-from covidst_dist.report.tables import text
+from covidst_dist.report.tables import quoted, text
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,8 @@ class Maps:
         shapes = polygons(panel)
         if shapes is None or (drawn := outlines(shapes, _is_in_degrees(panel))) is None:
             return None
-        layers, observed = list(_layers(panel, fit, analyses)), on_grid(fit, "observed")
+        layers = [*_layers(panel, fit, analyses), *_layers_of_chosen_cells(panel, analyses)]
+        observed = on_grid(fit, "observed")
         payload = {
             "outlines": drawn,
             "names": area_names(panel),
@@ -62,22 +72,22 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
     def column(table: str, name: str) -> Array:
         return analyses[table].set_index("area")[name].reindex(panel.areas).to_numpy()
 
-    def classes() -> Array:
-        # The analysis writes every area and week, in the panel's order.
-        return analyses["risk_classes"]["risk_class"].to_numpy().reshape(panel.shape)
-
     if panel.shape[1] == 1:
         yield contrast_layer(against, risk.average, scale.is_ratio)
         yield probability_layer(above, risk.exceedance[:, 0])
-        if "risk_classes" in analyses:
-            yield category_layer("Risk class", classes()[:, 0], CLASSES)
     else:
         yield contrast_layer(f"{measure} averaged over the weeks", risk.average, scale.is_ratio)
         yield contrast_layer(against, risk.mean, scale.is_ratio)
         yield probability_layer(above, risk.exceedance)
-        if "risk_classes" in analyses:
-            yield category_layer("Risk class in the week", classes(), CLASSES)
+    if "risk_classes" in analyses:
+        classes = _laid_out(panel, analyses["risk_classes"]["risk_class"].to_numpy())
+        when = " in the week" if panel.shape[1] > 1 else ""
+        yield category_layer(f"Risk class{when}", classes, CLASSES)
 
+    if "cluster" in fit.dataset:
+        yield cluster_layer(fit.dataset["cluster"].values, panel.graph)
+        effect = fit.dataset["cluster_effect_mean"].values
+        yield contrast_layer(f"{measure} from the cluster term alone", effect, scale.is_ratio)
     if "spatial_relative_risks" in analyses and fit.model["covariates"]:
         residual = linearised(column("spatial_relative_risks", "mean"), scale.is_ratio)
         if residual.any():
@@ -87,3 +97,29 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
     if "later_weeks" in analyses:
         later = linearised(column("later_weeks", "later"), scale.is_ratio)
         yield contrast_layer(f"Crude {scale.measure} after the fitted weeks", later, scale.is_ratio)
+
+
+def _layers_of_chosen_cells(panel: Panel, analyses: Mapping[str, pd.DataFrame]) -> Iterator[Layer]:
+    if "overlapping_risk" in analyses:
+        labels = ("not surely high", "high", "high, among high neighbours")
+        for cell, rows in analyses["overlapping_risk"].groupby("cell", sort=False):
+            codes = _laid_out(panel, rows[["high", "overlapping"]].sum(axis=1).to_numpy())
+            title = f"Overlapping risk under {quoted(str(cell))}"
+            yield coded_layer(title, codes, WHITE_TO_RED, labels)
+    if "class_differences" in analyses:
+        rows = analyses["class_differences"]
+        before, after = (
+            class_steps(rows[f"{each}_class"].to_numpy()) for each in ("first", "second")
+        )
+        weeks = panel.weeks.get_indexer(pd.Index(rows["week"])) if "week" in rows else 0
+        shifts = np.zeros(panel.shape, int)
+        shifts[panel.areas.get_indexer(pd.Index(rows["area"])), weeks] = np.sign(after - before)
+        first, second = analyses["class_cross_table"][["first_cell", "second_cell"]].iloc[0]
+        labels = ("a lower class", "the same class", "a higher class")
+        title = f"Risk class under {quoted(second)}, against {quoted(first)}"
+        yield category_layer(title, _laid_out(panel, np.array(labels)[shifts + 1]), labels)
+
+
+def _laid_out(panel: Panel, values: Array) -> Array:
+    """Values for every area and week in the panel's order. A single period is by area alone."""
+    return values.reshape(panel.shape if panel.shape[1] > 1 else -1)

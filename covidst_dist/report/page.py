@@ -8,47 +8,42 @@ import jinja2
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.data.summary import summarise
 from covidst_dist.report import answer
-from covidst_dist.report.analyses import sections
+from covidst_dist.report.analyses import CLUSTER_CAVEAT, sections
 from covidst_dist.report.areas import ranked_areas
 from covidst_dist.report.forest import Forest
 from covidst_dist.report.maps import Maps
+from covidst_dist.report.ranking import Ranking
 from covidst_dist.report.tables import Table, text
 from covidst_dist.report.time_curve import TimeCurve
 from covidst_dist.sweep.results import Results
 
-MOST_CELLS = 200
-
 
 def render(results: Results) -> str:
     """The page for results as they stand: partial ones too, or with no successful cell."""
-    comparison = results.comparison
-    leading = ["rank", "cell", "status", "tied", "ls", "ls_gap", "ls_gap_se"]
-    # A cell's name already states its settings.
-    omitted = [*leading, "fit", "message", *results.grid_keys]
-    ranking = comparison[[*leading, *comparison.columns.drop(omitted)]]
-    problems = comparison.loc[comparison["message"].fillna("") != "", ["cell", "status", "message"]]
     return _template().render(
         title=results.title,
         winner=answer.winner(results),
         cautions=list(answer.cautions(results)),
         notes=results.notes,
-        ranking=Table.of(ranking, "comparison.csv", MOST_CELLS),
-        problems=Table.of(problems, "comparison.csv", MOST_CELLS),
+        ranking=Ranking.of(results.comparison, results.grid_keys),
         best=None if results.best is None else _best_cell(results, results.best),
-        analyses=list(sections(results.analyses)),
+        analyses=list(sections(results)),
         data=summarise(results.panel),
     )
 
 
 def _best_cell(results: Results, cell: str) -> dict[str, Any]:
     fit, panel, analyses = results.fit(cell), results.panel, results.analyses
-    forest, areas = Forest.of(fit), ranked_areas(panel, fit)
+    fit_ids = results.comparison.set_index("cell")["fit"]
+    twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
+    forest, areas = Forest.of(fit, twins), ranked_areas(panel, fit)
     is_weekly = panel.shape[1] > 1
     return {
         "cell": cell,
         "scale": scale_of(fit),
         "findings": list(answer.findings(results, fit, forest, areas)),
         "forest": forest,
+        "caveat": CLUSTER_CAVEAT if "cluster" in fit.dataset else "",
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),
         "areas": Table.of(areas.head(10)),
         "maps": Maps.of(panel, fit, analyses),

@@ -1,6 +1,7 @@
 """Data frames as short tables of text."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,13 @@ MOST_ROWS = 25
 
 _HEADINGS = {
     "ls": "LS (leave-one-out)",
+    "held_out_ls": "held-out LS",
+    "held_out_gap": "held-out gap",
+    "held_out_gap_se": "se of held-out gap",
+    "smr": "SMR",
     "tied": "tied with best",
     "ls_gap": "LS gap",
-    "ls_gap_se": "se of gap",
+    "ls_gap_se": "se of LS gap",
     "dic": "DIC",
     "p_dic": "pD",
     "waic": "WAIC",
@@ -30,16 +35,21 @@ class Table:
     length: int
     #: The file that holds every row, if one does.
     source: str
+    #: Headings over runs of columns, with the length of each run.
+    spans: list[tuple[str, int]]
 
     @classmethod
     def of(cls, frame: pd.DataFrame, source: str = "", most: int = MOST_ROWS) -> "Table":
+        """Columns of two levels give spans: the first level, as it is, over the second."""
+        over = frame.columns.get_level_values(0) if frame.columns.nlevels > 1 else []
         columns = [column for _, column in frame.head(most).items()]
         return cls(
-            headings=[_heading(str(name)) for name in frame.columns],
+            headings=[_heading(str(name)) for name in frame.columns.get_level_values(-1)],
             is_numeric=[column.dtype.kind in "fiu" for column in columns],
             rows=list(zip(*(map(text, column) for column in columns), strict=True)),
             length=len(frame),
             source=source,
+            spans=[(name, len(list(run))) for name, run in groupby(over)],
         )
 
 
@@ -64,6 +74,11 @@ def text(value: Any) -> str:
         # Ratios near 1 need their third decimal.
         return f"{value:.3f}" if 0.9995 <= size < 1.1 else f"{value:#.3g}"
     return str(value)
+
+
+def quoted(cell: str) -> str:
+    # A cell's name may hold commas, and would run into the sentence.
+    return f"“{cell}”"
 
 
 def _heading(column: str) -> str:

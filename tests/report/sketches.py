@@ -17,28 +17,53 @@ def strip_of_squares(count, **columns):
     return with_polygons(path_panel(count, **columns), shapely.box(left, 0, left + 1, 1))
 
 
-def cell(name, rank=None, *, gap=0.0, tied=False, status="ok", message=""):
+def cell(name, rank=None, *, gap=0.0, tied=False, status="ok", message="", **more):
     scores = {"ls": 100 + gap, "ls_gap": gap, "ls_gap_se": 2.0}
-    return {"cell": name, "rank": rank, "tied": tied, "status": status, "message": message} | scores
+    outcome = {"rank": rank, "tied": tied, "status": status, "message": message}
+    basis = {"ranked_by": "ls", "in_sample": False}
+    return {"cell": name, "fit": name} | outcome | scores | basis | more
 
 
-def results_of(panel, mean=None, *, cells=None, effects=(), likelihood="poisson", **fields):
-    """`effects` holds a term, its mean and its sd. The first ranked cell is the best."""
-    cells = [cell("only", 1)] if cells is None else cells
-    mean = np.zeros(panel.shape) if mean is None else mean
-    fit = stated_fit(
-        mean, observed=panel.is_observed, coefficients=effects, likelihood=likelihood, covariates=[]
-    )
-    terms = fit.coefficients.eval("q025 = mean - 2 * sd\nq975 = mean + 2 * sd\nincrement = 1.0")
+def coefficients(effects):
+    terms = pd.DataFrame([("intercept", 0.0, 1.0), *effects], columns=["term", "mean", "sd"])
+    terms = terms.eval("q025 = mean - 2 * sd\nq975 = mean + 2 * sd\nincrement = 1.0")
     for suffix, column in {"": "mean", "_q025": "q025", "_q975": "q975"}.items():
         terms[f"relative_risk{suffix}"] = np.exp(terms[column])
-    fit = Fit(fit.dataset.assign_attrs(coefficients=terms.to_dict("records"), hyperparameters=[]))
-    comparison = pd.DataFrame(cells, columns=list(cell(""))).astype({"rank": "Int64"})
+    return terms.to_dict("list")
+
+
+def results_of(
+    panel,
+    mean=None,
+    *,
+    cells=None,
+    effects=(),
+    restricted=(),
+    clusters=None,
+    likelihood="poisson",
+    **fields,
+):
+    """`effects` and `restricted` hold a term, its mean and its sd.
+
+    The first ranked cell is the best. A cell is restricted if its name says so.
+    """
+    cells = [cell("only", 1)] if cells is None else cells
+    mean = np.zeros(panel.shape) if mean is None else mean
+    dataset = stated_fit(mean, observed=panel.is_observed, likelihood=likelihood).dataset
+    if clusters is not None:
+        dataset["cluster"] = ("area", clusters)
+        dataset["cluster_effect_mean"] = ("area", mean)
+    tables = {
+        "coefficients": coefficients(effects),
+        "restricted_coefficients": coefficients(restricted),
+    }
+    fit = Fit(dataset.assign_attrs(**tables, hyperparameters=[]))
+    comparison = pd.DataFrame(cells, columns=list(cells[0] if cells else cell("")))
     defaults = {"title": "Test", "grid_keys": [], "analyses": {}, "pending": [], "notes": []}
     return SimpleNamespace(
         panel=panel,
-        comparison=comparison.assign(fit="id"),
+        comparison=comparison.astype({"rank": "Int64"}),
         best=next((row["cell"] for row in cells if row["rank"]), None),
-        fit=lambda _: fit,
+        fit=lambda name: fit.as_cell(fit.model | {"restricted": "restricted" in name}),
         **defaults | fields,
     )

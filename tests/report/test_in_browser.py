@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 from covidst_dist.report.page import render
+from tests.analysis.made_up import ranked_study, run, stated_fit
 from tests.report.browser import ask, needs_chromium
 from tests.report.sketches import results_of, strip_of_squares
 
@@ -57,3 +59,24 @@ def test_the_slider_redraws_the_weekly_maps(tmp_path):
     ]
     assert list(map(colours, first[1:])) == [[BLUE, "hatched", RED], [PURPLE, "hatched", ORANGE]]
     assert label == "2020-01-06"
+
+
+def test_clusters_that_touch_differ_in_colour(tmp_path):
+    page = render(results_of(strip_of_squares([1, 2, 3]), [1, 1, -1], clusters=[2, 2, 1]))
+    *_, clusters, effect = ask(page, LOOK + "return look();", tmp_path)
+    assert clusters[0][0] == clusters[1][0] != clusters[2][0]
+    assert clusters[0][1] == "0\ncluster 2: 2 areas"
+    assert colours(effect) == ["ef8a62", "ef8a62", "67a9cf"]
+
+
+@pytest.mark.parametrize("weeks", [1, 2])
+def test_overlap_and_class_differences_are_mapped(weeks, tmp_path):
+    panel = strip_of_squares(np.ones((3, weeks)))
+    # The slider starts at the last week.
+    first, second = (np.outer(mean, [0, 1][-weeks:]) for mean in ([1, 1, -2], [0, 1, -1]))
+    study = ranked_study(panel, a=stated_fit(first), b=stated_fit(second, space="iid"))
+    analyses = run("overlapping_risk", study) | run("class_differences", study)
+    page = render(results_of(panel, analyses=analyses))
+    *_, overlap, differences = ask(page, LOOK + "return look();", tmp_path)
+    assert colours(overlap) == [RED, "fdb863", WHITE]
+    assert colours(differences) == [BLUE, WHITE, WHITE]

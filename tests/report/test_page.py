@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from covidst_dist.report.page import render
-from tests.analysis.made_up import path_panel
+from tests.analysis.made_up import path_panel, ranked_study, run, stated_fit
 from tests.report.sketches import cell, results_of, strip_of_squares
 
 PANEL = path_panel([1, 2, 3])
@@ -21,7 +21,7 @@ def words(page, section):
     ("cells", "pending", "expected"),
     [
         ([cell("a", 1), cell("b", 2, gap=9.0)], [], "“a” is the best model, and its lead is real"),
-        ([cell("a", 1), cell("b", 2, gap=1.0, tied=True)], [], "No single model wins. “a” scores"),
+        ([cell("a", 1), cell("b", 2, gap=1.0, tied=True)], [], "No single model wins. “a” has"),
         (
             [cell("a", 1), cell("b", 2, gap=5.0), cell("c", 3, gap=6.0, tied=True)],
             [],
@@ -100,3 +100,54 @@ def test_text_from_users_stays_text():
     assert "<b id=mine" not in page
     assert page.count("</script>") == 2
     assert not re.search(r"https?:|\b(src|href)=|url\(|@import", page)
+
+
+@pytest.mark.parametrize("names", [["a", "a restricted"], ["a restricted"]])
+def test_a_restricted_estimate_stands_beside_the_ordinary_one(names):
+    cells = [cell(name, rank, tied=True, fit="a") for rank, name in enumerate(names, 1)]
+    effects = {"effects": [("air", 0.1, 0.1)], "restricted": [("air", 0.2, 0.01)]}
+    page = render(results_of(PANEL, cells=[*cells, cell("b", 3, gap=9.0)], **effects))
+    assert "air 1 ordinary 1.11 0.905 to 1.35 restricted 1.22 1.20 to 1.25" in words(
+        page, "effects"
+    )
+    assert "too narrow" in words(page, "effects")
+    assert "No clear association with: air" in words(page, "answer")
+    assert "its lead is real: the next, “b”" in words(page, "answer")
+
+
+def test_the_restricted_cell_of_another_fit_is_not_shown_with_the_best():
+    cells = [cell("a", 1), cell("b restricted", 2)]
+    page = render(results_of(PANEL, cells=cells, effects=[("air", 0.1, 0.1)]))
+    assert "estricted" not in words(page, "effects")
+
+
+def test_held_out_scores_lead_and_flattered_ones_are_marked():
+    basis = {"ranked_by": "held_out_ls", "held_out_gap_se": 3.0}
+    cells = [
+        cell("a", 1, held_out_ls=50.0, held_out_gap=0.0, **basis),
+        cell("b", 2, gap=-20.0, held_out_ls=57.0, held_out_gap=7.0, in_sample=True, **basis),
+    ]
+    page = render(results_of(PANEL, cells=cells))
+    assert "7.00 behind in held-out log score, with a standard error of 3.00" in words(
+        page, "answer"
+    )
+    ranking = words(page, "ranking")
+    assert "The held-out log score decides" in ranking
+    assert "seen them twice and flatter it" in ranking
+    assert "1 a ok no 50.0 0 3.00 100.0 2 b ok no 57.0 7.00 3.00 †80.0" in ranking
+
+
+def test_clusters_are_a_reason_for_distrust():
+    assert "too narrow" in words(render(results_of(PANEL, [1, 1, 0], clusters=[1, 1, 2])), "answer")
+    assert "too narrow" not in render(results_of(PANEL))
+
+
+def test_groups_have_their_models_side_by_side():
+    panel = path_panel([6, 4, 1], side=["<b>east", "<b>east", "west"])
+    study = ranked_study(panel, a=stated_fit([1, 0, 0]), b=stated_fit([1, 1, 0.3], dbsc_order=1))
+    analyses = run("risk_by_group", study, by="side", cells=[{}, {"dbsc_order": 1}])
+    cells = [cell("a", 1), cell("b", in_sample=True)]
+    shown = words(render(results_of(panel, cells=cells, analyses=analyses)), "analyses")
+    assert "&lt;b&gt;east 2 10 2.00 5.00 1 6 0 0 2 10 0 2 west" in shown
+    assert "All areas 3 11 3.00 3.67 1 6 0 0 2 10 1 3" in shown
+    assert "too narrow" in shown
