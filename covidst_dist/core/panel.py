@@ -88,8 +88,8 @@ class Panel:
     def columns(self) -> list[str]:
         return [
             str(name)
-            for name, variable in self.dataset.data_vars.items()
-            if set(variable.dims) <= {"area", "week"}
+            for name, variable in self.dataset.variables.items()
+            if name not in variable.dims and set(variable.dims) <= {"area", "week"}
         ]
 
     def varies_in_time(self, name: str) -> bool:
