@@ -92,5 +92,5 @@ def _cross_table(areas: pd.DataFrame) -> pd.DataFrame:
     table = pd.crosstab(
         areas["first_class"], areas["second_class"], margins=True, margins_name="total"
     ).reindex(index=order, columns=order, fill_value=0)
-    table.columns.name = None
-    return table.rename(columns=lambda name: "second_" + name.replace(" ", "_")).reset_index()
+    names = {name: "second_" + name.replace(" ", "_") for name in CLASSES}
+    return table.rename(columns=names).rename_axis(columns=None).reset_index()

@@ -10,6 +10,10 @@ _OF_THE_DATA = ["group", "areas", "count", "expected", "smr", "suppressed", "mis
 _OF_A_MODEL = {
     "areas_extreme_high": "extreme high areas",
     "count_extreme_high": "count in them",
+    "areas_overlapping": "overlapping areas",
+}
+#: Measurements have no counts and no extreme classes.
+_OF_A_GAUSSIAN_MODEL = {
     "areas_elevated": "elevated areas",
     "areas_overlapping": "overlapping areas",
 }
@@ -17,7 +21,7 @@ _OF_A_MODEL = {
 
 def side_by_side(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each grouping, its name and its rows. Weekly data shows the last week."""
-    when = ""
+    when, shown = "", _OF_A_MODEL if "count" in table else _OF_A_GAUSSIAN_MODEL
     if "week" in table:
         last = table["week"].max()
         table, when = table[table["week"] == last], f" in the last week, {text(last)}"
@@ -28,7 +32,6 @@ def side_by_side(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         }
         data = next(iter(cells.values())).filter(_OF_THE_DATA)
         models = {
-            cell: rows.filter(list(_OF_A_MODEL)).rename(columns=_OF_A_MODEL)
-            for cell, rows in cells.items()
+            cell: rows.filter(list(shown)).rename(columns=shown) for cell, rows in cells.items()
         }
         yield by + when, pd.concat({"": data} | models, axis=1)

@@ -35,11 +35,11 @@ _HELD_OUT = Score(
 
 
 def deciding_score(comparison: pd.DataFrame) -> Score:
-    return _HELD_OUT if _HELD_OUT.value in set(comparison.get("ranked_by", ())) else _LEAVE_ONE_OUT
+    return _HELD_OUT if (comparison["ranked_by"] == _HELD_OUT.value).any() else _LEAVE_ONE_OUT
 
 
 def in_sample_cells(comparison: pd.DataFrame) -> set[str]:
-    return set(comparison["cell"][comparison.filter(["in_sample"]).any(axis=1)])
+    return set(comparison["cell"][comparison["in_sample"].isin([True])])
 
 
 def one_row_a_fit(comparison: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +67,7 @@ class Ranking:
         if score is _HELD_OUT:
             # These would set flattered scores against honest ones.
             omitted += [_LEAVE_ONE_OUT.gap, _LEAVE_ONE_OUT.error]
-        columns = [*leading, *fits.columns.drop(omitted, errors="ignore")]
+        columns = [*leading, *fits.columns.drop(omitted)]
         table = Table.of(fits[columns], "comparison.csv", MOST_CELLS)
         flattered = in_sample_cells(fits)
         rows = [

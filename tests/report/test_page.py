@@ -148,6 +148,6 @@ def test_groups_have_their_models_side_by_side():
     analyses = run("risk_by_group", study, by="side", cells=[{}, {"dbsc_order": 1}])
     cells = [cell("a", 1), cell("b", in_sample=True)]
     shown = words(render(results_of(panel, cells=cells, analyses=analyses)), "analyses")
-    assert "&lt;b&gt;east 2 10 2.00 5.00 1 6 0 0 2 10 0 2 west" in shown
-    assert "All areas 3 11 3.00 3.67 1 6 0 0 2 10 1 3" in shown
+    assert "&lt;b&gt;east 2 10 2.00 5.00 1 6 0 2 10 2 west" in shown
+    assert "All areas 3 11 3.00 3.67 1 6 0 2 10 3" in shown
     assert "too narrow" in shown

@@ -21,14 +21,25 @@ def test_every_map_shows_the_county_with_the_outbreak(tmp_path):
         "data": {"counts": counts, "areas": areas, "weeks": ["2021-01-04", "2021-02-08"]},
         "model": {"covariates": ["x", "side"], "space": "iid", "time": "rw1"},
         "grid": {"interaction": ["none", "II"]},
-        "analyses": ["risk_classes", "relative_risks", "area_trends", "joinpoints", "later_weeks"],
+        "analyses": [
+            "risk_classes",
+            "relative_risks",
+            "area_trends",
+            "joinpoints",
+            "later_weeks",
+            "overlapping_risk",
+            {"risk_by_group": {"by": "side"}},
+            "class_differences",
+        ],
     }
     results = covidst_dist.run(sweep, tmp_path / "out", workers=1, quiet=True)
     assert results.notes == []
     page = render(results)
     assert "Highest risk over the whole period: Wake (37183)" in page
 
-    readings = ask(
+    assert "Risk by side in the last week, 2021-02-08" in page
+
+    *readings, overlap, differences = ask(
         page,
         """const wake = data.names.indexOf("Wake (37183)");
         return maps.map((map) => ({
@@ -38,3 +49,25 @@ def test_every_map_shows_the_county_with_the_outbreak(tmp_path):
         tmp_path,
     )
     assert readings == [{"isHighest": True, "isDrawn": True}] * 7
+    # The outbreak is in one county, so its neighbours are not high.
+    assert overlap == {"isHighest": False, "isDrawn": True}
+    assert differences["isDrawn"]
+
+
+def test_a_sweep_with_clusters_and_restriction_is_reported_honestly(tmp_path):
+    rng, areas = np.random.default_rng(0), example_map()
+    areas["x"] = rng.normal(size=100)
+    counts = areas[["area"]].assign(count=rng.poisson(50 * np.exp(areas["x"] / 5)), expected=50.0)
+    sweep = {
+        "data": {"counts": counts, "areas": areas},
+        "model": {"covariates": ["x"], "space": "iid"},
+        "grid": {"restricted": [False, True], "dbsc_order": ["none", 1]},
+        "analyses": ["class_differences"],
+    }
+    results = covidst_dist.run(sweep, tmp_path / "out", workers=1, quiet=True)
+    page = render(results)
+    assert "The held-out log score decides" in page
+    assert page.count(">†") == 1 + 5
+    assert "<td>restricted</td>" in page
+    assert "A model here has clusters" in page
+    assert "restricted=true" not in page
