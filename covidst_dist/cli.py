@@ -118,7 +118,10 @@ def _conclude(results: "Results") -> None:
     for row in ranked.head(10).itertuples():
         remarks = ["tied with the best"] if row.tied and row.rank > 1 else []
         remarks += ["has a warning"] if row.status == "warning" else []
-        print(f"{row.rank:>3}. {row.cell}  (LS {row.ls:,.1f})", *remarks, sep="  ")
+        score = f"{row.ranked_by} {getattr(row, row.ranked_by):,.1f}"
+        print(f"{row.rank:>3}. {row.cell}  ({score})", *remarks, sep="  ")
+    if unranked := len(results.comparison) - len(ranked) - len(results.failed):
+        print(f"Not ranked: {unranked} of the cells. The report says why.")
     if len(ranked) and (caution := ranked["message"].iloc[0]):
         print(f"Warning for the best cell: {caution}")
     if problems := failure_lines(results.failed) + results.failed_analyses:

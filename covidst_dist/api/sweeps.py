@@ -53,7 +53,9 @@ def fit(model: Model | Mapping[str, Any], data: Any, *, seed: int = 0) -> Fit:
     from covidst_dist.scoring.evaluate import evaluate
 
     settings = model.settings() if isinstance(model, Model) else model
-    prepared = prepare(read_sweep({"data": data, "model": settings, "seed": seed}))
+    prepared = prepare(
+        read_sweep({"data": data, "model": settings, "seed": seed, "held_out": "none"})
+    )
     with threadpool_limits(1, "blas"):
         return evaluate(Model.from_settings(prepared.plan.cells[0].settings), prepared.panel, seed)
 

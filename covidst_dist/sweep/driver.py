@@ -92,7 +92,7 @@ class Driver:
             return results
 
     def _fit_missing(self, monitor: Monitor) -> None:
-        run, cells = self.run, len(self.plan.cells)
+        run, fits = self.run, len(self.plan.fit_ids)
         monitor.raise_if_cancelled()
         if not run.is_detached:
             self.backend.create_secrets(run)
@@ -106,7 +106,7 @@ class Driver:
                 route = self.backend.dashboard(run, monitor.heartbeat)
                 for line in route or [cluster.client.dashboard_link]:
                     monitor.console.print(f"Dashboard: {line}")
-            monitor.count(cells - sum(len(task.cells) for task in self.tasks), cells)
+            monitor.count(fits - len(self.tasks), fits)
             fitter = Fitter(
                 run.name, self.store.location, self.panel, self.plan.panel_digest, self.plan.seed
             )
@@ -128,8 +128,8 @@ def _new_run(backend: Backend, plan: Plan, tasks: list[Task], *, detach: bool) -
         raise InputError(
             f"A worker has {shape.memory_for_fits / 1e9:.1f} GB for a fit, and these cells need up "
             f"to {max(task.memory for task in large) / 1e9:.1f} GB: "
-            f"{listed(f'[{task.cells[0]}]' for task in large)}. Use a cluster profile with more "
-            "memory, or leave them out."
+            f"{listed(dict.fromkeys(f'[{task.cells[0]}]' for task in large))}. Use a cluster "
+            "profile with more memory, or leave them out."
         )
     if not tasks:
         return Run(backend="local", plan_digest=plan.digest, is_detached=False)

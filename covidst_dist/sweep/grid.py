@@ -12,12 +12,7 @@ from covidst_dist.model.spec import Model
 
 MOST_CELLS = 100_000
 #: Settings that this version lacks, with the value that asks for nothing.
-_NOT_BUILT = {
-    "restricted": "false",
-    "dbsc_order": "none",
-    "coefficient_clusters": "none",
-    "select": "true",
-}
+_NOT_BUILT = {"coefficient_clusters": "none", "select": "true"}
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Monitor:
         self._is_cancelled = False
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
         self.progress = Progress(
-            TextColumn("Cells"),
+            TextColumn("Fits"),
             BarColumn(),
             MofNCompleteColumn(),
             TimeElapsedColumn(),
@@ -68,8 +68,8 @@ class Monitor:
     def count(self, done: int, total: int) -> None:
         self.progress.update(self._bar, completed=done, total=total)
 
-    def advance(self, cells: int) -> None:
-        self.progress.advance(self._bar, cells)
+    def advance(self) -> None:
+        self.progress.advance(self._bar)
 
     def update(self, running: list[str], workers: int, seconds_left: float | None) -> None:
         self.heartbeat.running = running

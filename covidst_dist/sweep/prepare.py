@@ -16,6 +16,7 @@ from covidst_dist.data.sources import Reader
 from covidst_dist.data.store import panel_digest
 from covidst_dist.model.check import fit_id, weeks_lost_to_lag
 from covidst_dist.sweep.grid import GridPoint, expand, grid_keys, in_cell
+from covidst_dist.sweep.held_out import held_out_note, splits_for
 from covidst_dist.sweep.plan import Cell, Plan
 from covidst_dist.sweep.sweep_file import SweepFile
 
@@ -56,12 +57,18 @@ def prepare(sweep: SweepFile) -> Prepared:
     if any(request.needs_later_weeks for request in requests):
         full_panel = _build(sweep, _without_end(settings.data), points, requests)
         full_panel = _from_week(full_panel, lost)
-    check_analyses(requests, panel, full_panel)
+    check_analyses(requests, panel, full_panel, {cell.name: cell.settings for cell in cells})
+    models = [point.model for point in points]
+    learns_structure = any(model.learns_structure for model in models)
+    if splits := splits_for(settings.held_out, models, panel, settings.seed):
+        notes.append(held_out_note(splits[0], learns_structure))
     plan = Plan(
         title=sweep.title,
         seed=settings.seed,
         grid_keys=keys,
         cells=cells,
+        splits=splits,
+        learns_structure=learns_structure,
         analyses=json.loads(json.dumps(analyses, default=str)),
         notes=notes,
         panel_digest=panel_digest(panel),

@@ -1,19 +1,24 @@
 """A sweep's results as they stand, finished or not."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from covidst_dist.core.errors import InputError, unknown
-from covidst_dist.core.fit import Fit
+from covidst_dist.core.fit import Fit, Verdict
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.store import panel_digest
 from covidst_dist.scoring.ranking import rank
+from covidst_dist.sweep.plan import Cell
 from covidst_dist.sweep.store.results_folder import TABLES, ResultsFolder
 
+Stored = TypeVar("Stored")
+
+_RANK = ["rank", "tied", "ranked_by", "in_sample"]
+_HELD_OUT = ["held_out_ls", "held_out_gap", "held_out_gap_se"]
 _CRITERIA = ["dic", "p_dic", "waic", "p_waic", "ls", "dss", "dss_in_sample"]
 _COEFFICIENTS = ["cell", "term", "mean", "sd", "q025", "q975"]
 _HYPERPARAMETERS = ["cell", "name", "median", "q025", "q975"]
@@ -28,18 +33,16 @@ class Results:
         self.folder = self.store.location
         self.title = self.plan.title
         self.grid_keys = self.plan.grid_keys
-        failures, finished = self.store.failures(), self.store.finished_fits()
-        self._fit_ids = {cell.name: cell.fit for cell in self.plan.cells if cell.fit in finished}
-        self._errors = {
-            cell.name: failures[cell.fit]
-            for cell in self.plan.cells
-            if cell.fit in failures and cell.fit not in finished
+        failures = self.store.failures()
+        self.stored_fits = self.store.finished_fits()
+        self._failures = {fit: why for fit, why in failures.items() if fit not in self.stored_fits}
+        ended = self.stored_fits | failures.keys()
+        self._ended = {
+            cell.name: cell for cell in self.plan.cells if self.plan.fits_of(cell).keys() <= ended
         }
-        self.pending = [
-            cell.name
-            for cell in self.plan.cells
-            if cell.name not in self._fit_ids and cell.name not in self._errors
-        ]
+        self._fitted = [name for name, cell in self._ended.items() if cell.fit in self.stored_fits]
+        #: The cells that still lack their fit, or one of its splits.
+        self.pending = [cell.name for cell in self.plan.cells if cell.name not in self._ended]
 
     def __repr__(self) -> str:
         return f"<Results of {self.title!r} in {self.folder}: {len(self.plan.cells)} cells>"
@@ -57,47 +60,59 @@ class Results:
     @property
     def fits(self) -> Mapping[str, Fit]:
         """The stored fits by cell, each opened on use."""
-        return _FitsByCell(self._fit_ids, self.store.open_fit)
+        return _ByCell(self._fitted, self.fit)
 
     def fit(self, cell: str) -> Fit:
-        if cell in self._errors:
-            raise InputError(f"The cell '{cell}' has no fit. {self._errors[cell]}")
-        if cell not in self._fit_ids:
-            raise unknown("finished cell", cell, self._fit_ids)
-        return self.fits[cell]
+        if cell not in self._ended:
+            raise unknown("finished cell", cell, self._fitted)
+        planned = self._ended[cell]
+        if planned.fit in self._failures:
+            raise InputError(f"The cell '{cell}' has no fit. {self._failures[planned.fit]}")
+        return self.store.open_fit(planned.fit).as_cell(planned.settings)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
         """A row for each cell that has ended, the best first."""
         described = [
-            {"cell": cell.name, **cell.grid, "fit": cell.fit, **outcome}
-            for cell in self.plan.cells
-            if (outcome := self._outcomes.get(cell.name))
+            {"cell": name, **cell.grid, "fit": cell.fit, **self._outcomes[name]}
+            for name, cell in self._ended.items()
         ]
         identity = ["cell", *self.grid_keys, "fit", "status", "message"]
         table = pd.DataFrame(described, columns=[*identity, *_CRITERIA, "seconds"])
+        sound = [cell for cell in self._fitted if cell not in self.failed]
         ranking = rank(
-            _FitsByCell(self._fit_ids, lambda fit: self.store.read_fit(fit, "pointwise_ls"))
-        ).reindex(table["cell"])
-        table = table.join(ranking, on="cell")
-        table["rank"] = table["rank"].astype("Int64")
+            _ByCell(sound, lambda cell: self._read(cell, "pointwise_ls")),
+            _ByCell(sound, self._read_splits) if self.plan.splits else None,
+            learned=self.plan.learns_structure,
+        )
+        table = table.join(ranking.astype({"in_sample": "boolean"}), on="cell")
         table["tied"] = table["tied"].fillna(False).astype(bool)
         table["message"] = [
-            f"{message} {note}".strip() if status != "failed" else message
-            for status, message, note in zip(
-                table["status"], table["message"], table["note"].fillna(""), strict=True
-            )
+            f"{message} {note}".strip()
+            for message, note in zip(table["message"], table["note"].fillna(""), strict=True)
         ]
-        columns = [*identity, "rank", "tied", *_CRITERIA, "ls_gap", "ls_gap_se", "seconds"]
+        held_out = _HELD_OUT if self.plan.splits else []
+        columns = [*identity, *_RANK, *_CRITERIA, "ls_gap", "ls_gap_se", *held_out, "seconds"]
         return table.sort_values("rank", kind="stable", ignore_index=True)[columns]
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        return self._stacked("coefficients", _COEFFICIENTS)
+        # As plain rows, since a DataFrame for each of many cells would take far longer.
+        rows = []
+        for cell in self._fitted:
+            columns = self._read(cell).coefficient_columns
+            for values in zip(*columns.values(), strict=True):
+                rows.append({"cell": cell, **dict(zip(columns, values, strict=True))})
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=_COEFFICIENTS)
 
     @cached_property
     def hyperparameters(self) -> pd.DataFrame:
-        return self._stacked("hyperparameters", _HYPERPARAMETERS)
+        rows = [
+            {"cell": cell, **row}
+            for cell in self._fitted
+            for row in self._read(cell).dataset.attrs["hyperparameters"]
+        ]
+        return pd.DataFrame(rows, columns=_HYPERPARAMETERS)
 
     @cached_property
     def best(self) -> str | None:
@@ -136,38 +151,50 @@ class Results:
 
     @cached_property
     def _outcomes(self) -> dict[str, dict[str, Any]]:
-        outcomes: dict[str, dict[str, Any]] = {
-            cell: {"status": "failed", "message": why} for cell, why in self._errors.items()
-        }
-        for cell, fit in _FitsByCell(self._fit_ids, self.store.read_fit).items():
-            verdict = {"status": fit.verdict.status, "message": fit.verdict.message}
-            outcomes[cell] = {**verdict, "seconds": fit.seconds, **fit.criteria}
-        return outcomes
+        return {name: self._outcome(cell) for name, cell in self._ended.items()}
 
-    def _stacked(self, table: str, columns: list[str]) -> pd.DataFrame:
-        rows = []
-        for cell, fit in _FitsByCell(self._fit_ids, self.store.read_fit).items():
-            stored = fit.dataset.attrs[table]
-            # A table is stored by row or by column. A DataFrame for each would take far longer.
-            if isinstance(stored, dict):
-                stored = [
-                    dict(zip(stored, row, strict=True))
-                    for row in zip(*stored.values(), strict=True)
-                ]
-            rows += [{"cell": cell, **row} for row in stored]
-        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=columns)
+    def _outcome(self, cell: Cell) -> dict[str, Any]:
+        """The worst verdict among the cell's fits, with the criteria of that on all the counts."""
+        outcome: dict[str, Any] = {}
+        statuses, problems = set(), []
+        for fit_id, split in self.plan.fits_of(cell).items():
+            if fit_id in self._failures:
+                verdict = Verdict("failed", (self._failures[fit_id],))
+            else:
+                fit = self.store.read_fit(fit_id)
+                verdict = fit.verdict
+                if split is None:
+                    outcome = {"seconds": fit.seconds, **fit.criteria}
+            statuses.add(verdict.status)
+            for problem in verdict.problems:
+                if problem not in problems:
+                    problems.append(f"With counts held out: {problem}" if split else problem)
+        status = next(each for each in ("failed", "warning", "ok") if each in statuses)
+        return outcome | {"status": status, "message": " ".join(dict.fromkeys(problems))}
+
+    def _read(self, cell: str, *variables: str) -> Fit:
+        planned = self._ended[cell]
+        return self.store.read_fit(planned.fit, *variables).as_cell(planned.settings)
+
+    def _read_splits(self, cell: str) -> list[Fit]:
+        fits = self.plan.fits_of(self._ended[cell])
+        return [self.store.read_fit(fit, "pointwise_ls") for fit, split in fits.items() if split]
 
 
-class _FitsByCell(Mapping[str, Fit]):
-    def __init__(self, fit_ids: Mapping[str, str], open_fit: Callable[[str], Fit]) -> None:
-        self._fit_ids = fit_ids
-        self._open_fit = open_fit
+class _ByCell(Mapping[str, Stored]):
+    """Reads a cell's results each time that they are asked for, so that few are in memory."""
 
-    def __getitem__(self, cell: str) -> Fit:
-        return self._open_fit(self._fit_ids[cell])
+    def __init__(self, cells: Iterable[str], read: Callable[[str], Stored]) -> None:
+        self._cells = dict.fromkeys(cells)
+        self._read = read
+
+    def __getitem__(self, cell: str) -> Stored:
+        if cell not in self._cells:
+            raise KeyError(cell)
+        return self._read(cell)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._fit_ids)
+        return iter(self._cells)
 
     def __len__(self) -> int:
-        return len(self._fit_ids)
+        return len(self._cells)

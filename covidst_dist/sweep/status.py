@@ -25,6 +25,8 @@ class Status:
     waiting: int
     #: The message of each failed cell.
     failed: dict[str, str]
+    #: How many fits are stored, of all that the cells need.
+    fits: tuple[int, int]
     running: int = 0
     #: Those of the running cells that were already under way at the last heartbeat.
     running_cells: list[str] = field(default_factory=list)
@@ -43,6 +45,7 @@ class Status:
             f"{self.title}: {self.state}",
             f"Cells: {self.done} done, {self.running} running, {len(self.failed)} failed, "
             f"{self.waiting} waiting",
+            "Fits: {} of {} stored".format(*self.fits),
         ]
         if self.running_cells:
             lines.append(f"Running: {listed(f'[{cell}]' for cell in self.running_cells)}")
@@ -67,10 +70,13 @@ def status_of(folder: str) -> Status:
     results = Results(folder)
     pending, failed = set(results.pending), results.failed
     done = len(results.plan.cells) - len(pending) - len(failed)
+    fits = len(results.plan.fit_ids & results.stored_fits), len(results.plan.fit_ids)
     if not states:
-        return Status(results.title, "stopped", done, len(pending), failed)
+        return Status(results.title, "stopped", done, len(pending), failed, fits)
     shown = next((each for each in reversed(states) if each.is_active), states[-1])
-    status = Status(results.title, shown.state, done, len(pending), failed, details=shown.details)
+    status = Status(
+        results.title, shown.state, done, len(pending), failed, fits, details=shown.details
+    )
     backend, heartbeat = backend_class(shown.run.backend), shown.heartbeat
     if heartbeat and shown.state == "running":
         status.running = min(len(heartbeat.running), len(pending))

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from covidst_dist.core.errors import InputError
 from covidst_dist.data.settings import DataSettings
+from covidst_dist.sweep.held_out import HeldOut
 from covidst_dist.sweep.settings_file import read_yaml, validated
 
 #: A sweep file, or the same settings as a mapping.
@@ -25,6 +26,7 @@ class SweepSettings(BaseModel):
     data: DataSettings
     model: dict[str, Any] = {}
     grid: list[dict[str, Any]] = []
+    held_out: HeldOut | None = None
     analyses: list[Any] = []
     seed: int = Field(0, ge=0, lt=2**32, strict=True)
 

@@ -28,7 +28,12 @@ def planned(**settings):
         ({"analyses": ["risk_class"]}, "Did you mean 'risk_classes'"),
         ({"seed": -1}, "'seed'"),
         ({"rolling": {"first": "2021-01-04"}}, "'rolling' is not available"),
-        ({"grid": {"restricted": [False, True]}}, "'restricted' is not available"),
+        ({"model": {"coefficient_clusters": 3}}, "'coefficient_clusters' is not available"),
+        ({"held_out": "thining"}, "Did you mean 'thinning'"),
+        ({"held_out": {"fold": 3}}, "Did you mean 'folds'"),
+        ({"held_out": {"folds": 1}}, "'held_out.folds'"),
+        ({"held_out": {"scheme": "cells", "weeks": 2}}, "only with 'scheme: last_weeks'"),
+        ({"held_out": {"scheme": "last_weeks", "weeks": 6}}, "leaves no count"),
     ],
 )
 def test_a_fault_is_refused_with_its_remedy(settings, said):

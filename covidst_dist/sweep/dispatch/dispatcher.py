@@ -94,6 +94,7 @@ class Dispatcher:
             self._fitter.name,
             task.fit,
             task.model,
+            task.split,
             key=(task.family, task.cells[0], f"{self._fitter.name}-{order}"),
             workers=[slot.address],
             priority=-order,
@@ -126,7 +127,7 @@ class Dispatcher:
         if failure:
             self._store.record_failure(task.fit, failure)
         self._left -= 1
-        self._monitor.advance(len(task.cells))
+        self._monitor.advance()
 
     def _survey(self) -> None:
         try:
@@ -154,7 +155,7 @@ class Dispatcher:
         running = [
             cell for slot in slots.values() for task in slot.tasks[:1] for cell in task.cells
         ]
-        self._monitor.update(running, len(slots), self._seconds_left())
+        self._monitor.update(list(dict.fromkeys(running)), len(slots), self._seconds_left())
 
     def _lose(self, slot: Slot) -> None:
         del self._placement.slots[slot.address]

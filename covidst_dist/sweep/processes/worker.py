@@ -50,6 +50,7 @@ async def _serve(order: dict[str, Any]) -> None:
             print(slot["gpu_fault"], file=sys.stderr, flush=True)
     # Loaded before joining, so that a broken installation shows at once and in the log.
     import covidst_dist.scoring.evaluate
+    import covidst_dist.scoring.held_out
     import covidst_dist.sweep.dispatch.fitter  # noqa: F401
 
     worker = await _Worker(

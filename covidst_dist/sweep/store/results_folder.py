@@ -20,13 +20,14 @@ from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.sweep.errors import StorageError
-from covidst_dist.sweep.plan import FORMAT_VERSION, Plan
+from covidst_dist.sweep.plan import FORMAT_VERSION, SPLIT_PREFIX, Plan
 from covidst_dist.sweep.store import fit_format, spreadsheet
 from covidst_dist.sweep.store.folder import ROOT_METADATA, STATE, Folder, open_folder
 
 PANEL = "panel.zarr"
 REPORT = "report.html"
 TABLES = ("comparison", "coefficients", "hyperparameters")
+_FITS, _SPLIT_FITS = "fits", "held_out"
 _FULL_PANEL = f"{STATE}/full_panel.zarr"
 _PLAN = f"{STATE}/plan.json"
 _ANALYSES = f"{STATE}/analyses.json"
@@ -95,7 +96,8 @@ class ResultsFolder:
         return self._open_panel(_FULL_PANEL)
 
     def finished_fits(self) -> set[str]:
-        return {name.removesuffix(".zarr") for name in self.files.published("fits")}
+        stores = self.files.published(_FITS) | self.files.published(_SPLIT_FITS)
+        return {name.removesuffix(".zarr") for name in stores}
 
     def has_fit(self, fit_id: str) -> bool:
         return self.files.read(f"{_fit_store(fit_id)}/{ROOT_METADATA}") is not None
@@ -269,7 +271,7 @@ class Checkpoint(MutableMapping[str, bytes]):
 
 
 def _fit_store(fit_id: str) -> str:
-    return f"fits/{fit_id}.zarr"
+    return f"{_SPLIT_FITS if fit_id.startswith(SPLIT_PREFIX) else _FITS}/{fit_id}.zarr"
 
 
 @cache

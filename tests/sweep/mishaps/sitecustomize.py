@@ -1,6 +1,7 @@
 """Makes chosen fits go wrong. Python loads it in each worker whose PYTHONPATH has this folder.
 
 A file in $MISHAPS, named after a model's spatial term, says what befalls that model's fit.
+One named like `icar-fold-1` does so for a refit with counts held out.
 """
 
 import os
@@ -31,8 +32,9 @@ def _befall(order, checkpoint):
 
 def _plant():
     from covidst_dist.scoring import evaluate as module
+    from covidst_dist.scoring import held_out
 
-    real = module.evaluate
+    real, real_score = module.evaluate, held_out.score_held_out
 
     def evaluate(model, panel, seed=0, checkpoint=None):
         order = Path(os.environ["MISHAPS"], model.space)
@@ -40,7 +42,13 @@ def _plant():
             _befall(order, checkpoint)
         return real(model, panel, seed, checkpoint)
 
-    module.evaluate = evaluate
+    def score_held_out(model, panel, split, training, checkpoint=None):
+        order = Path(os.environ["MISHAPS"], f"{model.space}-fold-{split.fold}")
+        if order.exists():
+            _befall(order, checkpoint)
+        return real_score(model, panel, split, training, checkpoint)
+
+    module.evaluate, held_out.score_held_out = evaluate, score_held_out
 
 
 if "covidst_dist.sweep.processes.worker" in sys.orig_argv:
