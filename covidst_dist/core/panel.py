@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import unknown
+from covidst_dist.core.errors import InputError, unknown
 from covidst_dist.core.graph import Graph
 
 #: The suffix of a weekly column's values before the first week, along `earlier_week`.
@@ -83,6 +83,17 @@ class Panel:
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.shape[0], self.dataset["edges"].values)
+
+    @property
+    def locations(self) -> Array:
+        """One point an area: kilometres east and north on a plane."""
+        if "location_km" not in self.dataset:
+            generic = (
+                "Distances need a place for each area. Under `data`, give a map as `areas`, or "
+                "name two columns, as in `points: {x: lon, y: lat, crs: EPSG:4326}`."
+            )
+            raise InputError(self.dataset.attrs.get("no_locations", generic))
+        return self.dataset["location_km"].values
 
     @property
     def columns(self) -> list[str]:

@@ -14,6 +14,7 @@ from covidst_dist.data.geometry import with_polygons
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, with_keys, within
 from covidst_dist.data.limits import check_size
+from covidst_dist.data.locations import with_locations
 from covidst_dist.data.maps import read_map
 from covidst_dist.data.neighbours import find_region
 from covidst_dist.data.settings import DataSettings
@@ -28,6 +29,8 @@ _DENOMINATORS = ("trials", "expected", "population")
 def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Panel:
     """The panel as the files state it, before its values are checked and `expected` is scaled."""
     settings, notes = reader.settings, reader.notes
+    if settings.points:
+        used = list(dict.fromkeys([*used, settings.points.x, settings.points.y]))
     counts = read_keyed(reader, settings.counts, "counts")
     week = reader.key_names(settings.counts, "week")[0]
     if week != "week" and "week" not in counts.keys:
@@ -70,6 +73,7 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
     coords = {"area": np.asarray(grid.areas), "week": pd.DatetimeIndex(weeks).as_unit("ns")}
     variables["edges"] = xr.Variable(("edge", "end"), region.graph.edges)
     panel = Panel(xr.Dataset(variables, coords, attrs)).without_first_weeks(earlier)
+    panel = with_locations(panel, area_map, settings, notes)
     return with_polygons(panel, area_map.shapes, area_map.crs) if area_map else panel
 
 

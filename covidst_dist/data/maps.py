@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import shapely
+from pyproj import CRS
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.data.ids import id_column, read_ids, sorted_ids
 from covidst_dist.data.limits import check_size
+from covidst_dist.data.projection import is_on_earth
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.tables import Table
 
@@ -46,7 +48,21 @@ def read_map(reader: Reader) -> Map:
         )
     order = np.argsort(ids)
     shapes = _sound(frame.geometry.to_numpy()[order], ids[order], table.label, reader)
-    return Map(sorted_ids(ids), shapes, frame.crs.to_string() if frame.crs else None, table)
+    return Map(sorted_ids(ids), shapes, _crs(frame.crs, table.label, reader), table)
+
+
+def _crs(own: CRS | None, label: str, reader: Reader) -> str | None:
+    declared = reader.settings.crs
+    if own is None or not is_on_earth(own):
+        return declared
+    if reader.settings.map_unit_km or (
+        declared and not own.equals(declared, ignore_axis_order=True)
+    ):
+        raise InputError(
+            f"{label} declares its own reference system, {own.name}. Remove "
+            f"`{'crs' if declared else 'map_unit_km'}` from `data`, or correct the file."
+        )
+    return own.to_string()
 
 
 def _sound(shapes: Array, ids: Array, label: str, reader: Reader) -> Array:

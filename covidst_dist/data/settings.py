@@ -2,11 +2,13 @@
 
 import codecs
 import os
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -101,6 +103,34 @@ Window = tuple[date | None, date | None]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
 
+def _known_crs(given: str) -> str:
+    from pyproj.exceptions import CRSError
+
+    from covidst_dist.data.projection import is_on_earth
+
+    with suppress(CRSError):
+        if is_on_earth(given):
+            return given
+    raise ValueError(f"'{given}' is no reference system for a map. Write one like EPSG:27700.")
+
+
+Crs = Annotated[str, AfterValidator(_known_crs)]
+
+
+class Points(_Block):
+    """The columns that place each area. Without `crs`, they are in the map's system."""
+
+    x: str
+    y: str
+    crs: Crs | None = None
+
+    @model_validator(mode="after")
+    def _has_two_columns(self) -> Self:
+        if self.x == self.y:
+            raise ValueError("`x` and `y` name one column. Give that of east and that of north.")
+        return self
+
+
 class Columns(_Block):
     """The user's column for each role. `none` ignores a column that has the role's own name."""
 
@@ -149,6 +179,9 @@ class DataSettings(Spelling):
     repair_polygons: bool = False
     snap: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
     strata: Strata | None = None
+    points: Points | None = None
+    crs: Crs | None = None
+    map_unit_km: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
     def stated(self) -> dict[str, Any]:
         """The settings that differ from the defaults, as JSON values."""
@@ -171,4 +204,8 @@ class DataSettings(Spelling):
                 raise ValueError(f'"{marker}" is both `suppressed` and `missing`. Keep one.')
         if self.snap and not (isinstance(self.graph, str) and self.graph == "queen"):
             raise ValueError("`snap` works with `graph: queen` only.")
+        if self.map_unit_km and (self.crs or (self.points and self.points.crs)):
+            raise ValueError("`crs` already gives the unit. Remove it or `map_unit_km`.")
+        if (self.crs or self.map_unit_km) and self.areas is None and self.points is None:
+            raise ValueError("`crs` and `map_unit_km` describe `areas` or `points`. Add one.")
         return self

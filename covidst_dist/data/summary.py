@@ -17,6 +17,9 @@ _ROLES = {"count", "count_lower", "count_upper", "expected"}
 def summarise(panel: Panel) -> list[str]:
     panel = Panel(panel.dataset.compute(scheduler="synchronous"))
     lines = [_size(panel), *_cells(panel), *_expected(panel), *_graph(panel)]
+    if "location_crs" in panel.dataset.attrs:
+        east, north = np.ptp(panel.locations, axis=0)
+        lines.append(f"Locations: {east:,.4g} km east to west, {north:,.4g} km north to south")
     if columns := [name for name in panel.columns if name not in _ROLES]:
         lines.append(f"Columns: {listed(sorted(columns), 12)}")
     return lines + [f"Note: {note}" for note in panel.dataset.attrs.get("notes", [])]
@@ -66,7 +69,8 @@ def _graph(panel: Panel) -> list[str]:
     if not len(graph.edges):
         return ["Graph: no neighbours"]
     sizes = np.sort(graph.component_sizes)[::-1]
-    line = f"Graph: {counted(len(graph.edges), 'pair')} of neighbours, {counted(len(sizes), 'component')}"
+    pairs = counted(len(graph.edges), "pair")
+    line = f"Graph: {pairs} of neighbours, {counted(len(sizes), 'component')}"
     lines = [line + (f" (sizes {listed(sizes)})" if len(sizes) > 1 else "")]
     if graph.is_island.any():
         lines.append(f"Islands, with no neighbour: {listed(panel.areas[graph.is_island])}")
