@@ -10,7 +10,8 @@ from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.terms import SPACE, TIME, Term
 from covidst_dist.model.terms.interaction import INTERACTIONS
 
-ENGINES = ("auto", "nuts")
+BASELINES = ("ols", "gwr")
+ENGINES = ("auto", "nuts", *BASELINES)
 SOLVERS = ("auto", "dense", "sparse", "block")
 _HIGHEST_ORDER = 30
 _RESPONSE = ("count", "count_lower", "count_upper")
@@ -81,6 +82,11 @@ class Model:
             "dbsc_order": self.dbsc_order or "none",
         }
         return settings | plain
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is a regression on log rates, which has errors but no posterior."""
+        return self.engine in BASELINES
 
     @property
     def learns_structure(self) -> bool:
