@@ -1,0 +1,1 @@
+"""Least-squares regressions of log rates, to hold the Bayesian models against."""

@@ -1,0 +1,43 @@
+"""Errors of predicted rates: the one scale that Bayesian models and baselines share."""
+
+import numpy as np
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.core.panel import Panel
+from covidst_dist.scoring.splits import Split
+
+_DENOMINATORS = ("population", "trials", "expected")
+
+
+def rate_errors(panel: Panel, predicted: Array, where: Array | None = None) -> dict[str, float]:
+    """`rmse` and `mae` of counts predicted by area and week, over `cells` exactly known ones.
+
+    A rate is the count over the first of `population`, `trials` and `expected` that the panel has.
+    """
+    name = next((name for name in _DENOMINATORS if name in panel.columns), None)
+    count, denominator = panel.grid("count"), panel.grid(name) if name else np.ones(panel.shape)
+    scored = ~np.isnan(count) & (denominator > 0) & (True if where is None else where)
+    if not scored.any():
+        return {"rmse": np.nan, "mae": np.nan, "cells": 0}
+    errors = (predicted[scored] - count[scored]) / denominator[scored]
+    return {
+        "rmse": float(np.sqrt(np.square(errors).mean())),
+        "mae": float(np.abs(errors).mean()),
+        "cells": len(errors),
+    }
+
+
+def held_out_errors(
+    panel: Panel, split: Split, training: Panel, predicted: Array
+) -> dict[str, float]:
+    """The criteria `held_out_rmse` and so on, from the predictions of the training panel's counts.
+
+    A thinned count and its prediction are both scaled up to the whole cell.
+    """
+    if split.scheme == "thinning":
+        held_out = (panel.grid("count") - training.grid("count")) / (1 - split.kept_share)
+        scaled = Panel(panel.dataset.assign(count=(("area", "week"), held_out)))
+        errors = rate_errors(scaled, predicted / split.kept_share)
+    else:
+        errors = rate_errors(panel, predicted, ~training.is_observed)
+    return {f"held_out_{name}": value for name, value in errors.items()}
