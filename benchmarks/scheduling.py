@@ -29,6 +29,9 @@ from covidst_dist.sweep.dispatch.tasks import Task, missing_tasks
 from covidst_dist.sweep.processes.node import worker_environment
 from covidst_dist.sweep.processes.shape import NodeShape
 
+#: What the simulation charges for each cell, on the driver and on its worker. See `overhead`.
+DRIVER_SECONDS, STORE_SECONDS = 0.003, 0.010
+
 
 def write_sweep(folder: Path, side: int, weeks: int, model: dict, grid: object) -> Path:
     """A sweep on counts simulated over a square lattice."""
@@ -58,14 +61,15 @@ def watched_run(sweep: Path, workers: int, *launcher: str) -> tuple[float, pd.Da
         try:
             helpers = [child.memory_info().rss for child in run.children(recursive=True)]
             fits = len(os.listdir(out / "fits")) if (out / "fits").exists() else 0
-            samples.append((fits, run.memory_info().rss / 1e6, max(helpers, default=0) / 1e6))
+            megabytes = run.memory_info().rss / 1e6, max(helpers, default=0) / 1e6
+            samples.append((fits, *megabytes, sum(run.cpu_times()[:2])))
         except psutil.Error:
             pass
         time.sleep(0.25)
     if run.returncode:
         raise SystemExit(f"The sweep exited with {run.returncode}.")
     return time.perf_counter() - started, pd.DataFrame(
-        samples, columns=["fits", "driver", "worker"]
+        samples, columns=["fits", "driver", "worker", "driver_cpu"]
     )
 
 
@@ -84,6 +88,10 @@ def overhead(folder: Path, cells: int = 10_000) -> None:
     fitting = pd.read_csv(folder / "out" / "comparison.csv")["seconds"].sum()
     print(f"{cells:,} cells in {seconds:.0f} s, of which {fitting:.0f} s fitting")
     print(f"overhead, from start to report: {1000 * (seconds - fitting) / cells:.1f} ms a cell")
+    spent = samples[samples["fits"].between(1, cells - 1)].iloc[[0, -1]].diff().iloc[-1]
+    print(
+        f"the driver's processor time: {1000 * spent['driver_cpu'] / spent['fits']:.1f} ms a cell"
+    )
     print(f"driver: {by_progress(samples, 'driver', cells)}; peak {samples['driver'].max():.0f} MB")
 
 
@@ -130,9 +138,7 @@ def throughput(folder: Path, cells: int = 200) -> None:
     print(f"throughput, from start to report: {alone / together:.0%}")
 
 
-def simulated_efficiency(
-    measured: dict[Task, float], workers: int, driver_seconds: float, store_seconds: float
-) -> float:
+def simulated_efficiency(measured: dict[Task, float], workers: int) -> float:
     """Fitting time over workers x elapsed time. Placement sees only the estimates."""
     placement = Placement(measured, expects_gpus=False)
     placement.slots = {str(n): Slot(str(n), str(n), str(n), 10**12) for n in range(workers)}
@@ -142,8 +148,8 @@ def simulated_efficiency(
     order = itertools.count()
     while True:
         for slot, task in placement.assign():
-            driver_free = max(driver_free, now) + driver_seconds
-            free[slot] = max(free[slot], driver_free) + measured[task] + store_seconds
+            driver_free = max(driver_free, now) + DRIVER_SECONDS
+            free[slot] = max(free[slot], driver_free) + measured[task] + STORE_SECONDS
             heapq.heappush(endings, (free[slot], next(order), slot))
         if not endings:
             return sum(measured.values()) / (workers * now)
@@ -164,7 +170,7 @@ def scaling(folder: Path, workers: int = 100) -> None:
     for copies in (10, 50, 500):
         tasks = (missing_tasks(results.plan, results.panel, ()) for _ in range(copies))
         measured = {task: seconds[task.fit] for task in itertools.chain(*tasks)}
-        efficiency = simulated_efficiency(measured, workers, 0.005, 0.015)
+        efficiency = simulated_efficiency(measured, workers)
         print(f"{len(measured):,} such cells on {workers} workers: {efficiency:.0%} efficient")
 
 

@@ -17,7 +17,8 @@ def analyse(results: Results) -> None:
         failures.append("No analysis was run, because no cell is ranked.")
     elif plan.analyses and best is not None:
         full_panel = results.store.full_panel() if plan.full_panel_digest else None
-        study = Study(results.panel, best, results.fits, plan.seed, full_panel)
+        ranking = list(results.comparison.dropna(subset="rank")["cell"])
+        study = Study(results.panel, best, results.fits, plan.seed, full_panel, ranking=ranking)
         for request in parse_analyses(plan.analyses):
             try:
                 tables |= run_analysis(request, study)

@@ -44,9 +44,10 @@ class HeldOut(BaseModel):
 def splits_for(
     asked: HeldOut | None, models: Sequence[Model], panel: Panel, seed: int
 ) -> list[Split]:
-    """Unasked, counts are held out only where a model would otherwise see them twice."""
+    """Unasked, counts are held out only for models that leave-one-out scores cannot judge."""
     if asked is None:
-        asked = HeldOut(scheme="auto" if any(m.learns_structure for m in models) else "none")
+        is_needed = any(model.learns_structure or model.is_baseline for model in models)
+        asked = HeldOut(scheme="auto" if is_needed else "none")
     if asked.scheme == "none":
         return []
     return make_splits(asked.scheme, models, panel, seed, asked.folds, asked.areas or asked.weeks)

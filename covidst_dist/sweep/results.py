@@ -18,8 +18,19 @@ from covidst_dist.sweep.store.results_folder import TABLES, ResultsFolder
 Stored = TypeVar("Stored")
 
 _RANK = ["rank", "tied", "ranked_by", "in_sample"]
-_HELD_OUT = ["held_out_ls", "held_out_gap", "held_out_gap_se"]
-_CRITERIA = ["dic", "p_dic", "waic", "p_waic", "ls", "dss", "dss_in_sample"]
+_HELD_OUT = ["held_out_ls", "held_out_gap", "held_out_gap_se", "held_out_rmse", "held_out_mae"]
+_CRITERIA = [
+    "dic",
+    "p_dic",
+    "waic",
+    "p_waic",
+    "ls",
+    "dss",
+    "dss_in_sample",
+    "ls_numerical_error",
+    "rmse",
+    "mae",
+]
 _COEFFICIENTS = ["cell", "term", "mean", "sd", "q025", "q975"]
 _HYPERPARAMETERS = ["cell", "name", "median", "q025", "q975"]
 
@@ -93,7 +104,7 @@ class Results:
         ]
         held_out = _HELD_OUT if self.plan.splits else []
         columns = [*identity, *_RANK, *_CRITERIA, "ls_gap", "ls_gap_se", *held_out, "seconds"]
-        return table.sort_values("rank", kind="stable", ignore_index=True)[columns]
+        return table.sort_values("rank", kind="stable", ignore_index=True).reindex(columns=columns)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import socket
 import subprocess
 from pathlib import Path
 
@@ -31,8 +32,9 @@ def pod_specs(job):
 
 
 @pytest.mark.parametrize("name", ["slurm-cpu", "slurm-gpu", "kubernetes-cpu", "kubernetes-gpu"])
-def test_the_shipped_profiles_render_without_any_tool(name, monkeypatch):
+def test_the_shipped_profiles_render_without_any_tool_or_connection(name, monkeypatch):
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It connected."))
     assert "covidst_dist.sweep.processes.node" in dry_run(SHIPPED / f"{name}.yaml")
 
 

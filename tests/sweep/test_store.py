@@ -71,7 +71,7 @@ def test_plain_xarray_reads_back_what_is_encoded(tmp_path_factory, values, names
     files = fit_format.encode(dataset)
     folder.publish("fit.zarr", files)
     xr.testing.assert_identical(xr.open_zarr(folder.path("fit.zarr"), chunks=None), dataset)
-    quick = fit_format.decode_numbers(files.__getitem__, ["risk"])
+    quick = fit_format.decode_numbers(files.__getitem__, ["risk", "absent"])
     np.testing.assert_array_equal(quick["risk"], values)
 
 

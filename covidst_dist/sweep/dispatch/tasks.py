@@ -33,6 +33,7 @@ class Task:
         """A short name that groups like fits on the dashboard."""
         terms = (self.model.space, *self.model.time, self.model.interaction)
         name = "+".join(term for term in terms if term != "none") or "regression"
+        name = self.model.engine if self.model.is_baseline else name
         return name + "+clusters" * self.model.learns_structure + ", held out" * bool(self.split)
 
 

@@ -45,11 +45,12 @@ def encode(dataset: xr.Dataset) -> dict[str, bytes]:
 
 
 def decode_numbers(read: Callable[[str], bytes], names: Iterable[str]) -> xr.Dataset:
-    """The attributes and the named numeric variables, without coordinates."""
+    """The attributes and those of the named numeric variables that exist, without coordinates."""
     root = json.loads(read(ROOT_METADATA))
     variables = {}
-    for name in names:
-        array = root["consolidated_metadata"]["metadata"][name]
+    arrays = root["consolidated_metadata"]["metadata"]
+    for name in arrays.keys() & names:
+        array = arrays[name]
         chunk = Zstd().decode(read(_chunk_name(name, len(array["shape"]))))
         values = np.frombuffer(chunk, np.dtype(array["data_type"]).newbyteorder("<"))
         variables[name] = (array["dimension_names"], values.reshape(array["shape"]))
