@@ -15,10 +15,10 @@ import zarr
 from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.chunks import chunk_shape, chunk_slices
 
 FORMAT = "covidst panel"
 FORMAT_VERSION = 1
-_CHUNK_CELLS = 4_000_000
 _LIBRARIES = ("covidst-dist", "numpy", "pandas", "shapely", "xarray", "zarr")
 
 
@@ -80,19 +80,19 @@ def is_panel_store(path: Path) -> bool:
 
 def panel_digest(panel: Panel) -> str:
     """A hash of the panel's contents. File names, notes and the order of columns play no part."""
-    dataset = panel.dataset.compute(scheduler="synchronous")
-    parts: list[str | Array] = [dataset.attrs.get("crs", "")]
-    for name in sorted(map(str, dataset.variables)):
-        variable = dataset.variables[name]
-        values = variable.values
+    parts = [panel.dataset.attrs.get("crs", "")]
+    for name in sorted(map(str, panel.dataset.variables)):
+        variable = panel.dataset.variables[name].to_base_variable()
         parts += [name, repr(variable.dims)]
-        if values.dtype.kind == "M":
-            parts.append(np.datetime_as_string(values, "D"))
-        elif values.dtype == np.uint8:
-            parts.append(hashlib.sha256(values.tobytes()).hexdigest())
-        else:
-            parts.append(values)
+        for chunk in chunk_slices(variable.shape):
+            parts.append(_chunk_digest(variable[chunk].compute(scheduler="synchronous").values))
     return digest(*parts)
+
+
+def _chunk_digest(values: Array) -> str:
+    if values.dtype == np.uint8:
+        return hashlib.sha256(values.tobytes()).hexdigest()
+    return digest(np.datetime_as_string(values, "D") if values.dtype.kind == "M" else values)
 
 
 def _stored_attrs(path: Path) -> dict[str, object]:
@@ -107,31 +107,41 @@ def _check_chunks(path: Path) -> None:
     for name, array in zarr.open_group(path, mode="r").arrays():
         if array.nchunks_initialized < array.nchunks:
             raise ValueError(f"a part of '{name}' is missing")
-        array[...]
+        for chunk in chunk_slices(array.shape):
+            array[chunk]
 
 
 def _write(panel: Panel, path: Path) -> None:
-    dataset = panel.dataset.compute(scheduler="synchronous").drop_encoding()
-    dataset = dataset.assign_attrs(
+    dataset = panel.dataset.drop_encoding().assign_attrs(
         format=FORMAT,
         format_version=FORMAT_VERSION,
-        digest=panel_digest(Panel(dataset)),
+        digest=panel_digest(panel),
         versions=_versions(),
     )
     encoding: dict[object, dict[str, object]] = {}
     for name, variable in list(dataset.variables.items()):
-        rows, *rest = (max(size, 1) for size in variable.shape or (1,))
-        chunks = (min(rows, max(1, _CHUNK_CELLS // int(np.prod(rest)))), *rest)
-        encoding[name] = {"chunks": chunks[: variable.ndim], "write_empty_chunks": True}
+        chunks = chunk_shape(variable.shape)
+        encoding[name] = {"chunks": chunks, "write_empty_chunks": True}
         if variable.dtype.kind == "M":
             # As a float, the NaT of a single period is a NaN that every reader understands.
             encoding[name] |= {"units": "days since 1970-01-01", "dtype": "float64"}
-        elif variable.dtype.kind == "U":
-            dataset[name] = variable.to_base_variable().astype(object)
+        elif variable.dtype.kind in "UO":
+            # xarray must see all of a column of objects to know that it is text.
+            text = variable.to_base_variable().compute(scheduler="synchronous")
+            dataset[name] = text.astype(object)
+        elif variable.chunks:
+            dataset[name] = variable.chunk(dict(zip(variable.dims, chunks, strict=True)))
     with warnings.catch_warnings():
         # Consolidated metadata is outside the Zarr 3 standard, but xarray warns without it.
         warnings.filterwarnings("ignore", message="Consolidated metadata")
-        dataset.to_zarr(path, mode="w-", zarr_format=3, consolidated=True, encoding=encoding)
+        dataset.to_zarr(
+            path,
+            mode="w-",
+            zarr_format=3,
+            consolidated=True,
+            encoding=encoding,
+            chunkmanager_store_kwargs={"scheduler": "synchronous"},
+        )
 
 
 def _versions() -> dict[str, str]:

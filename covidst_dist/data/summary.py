@@ -1,9 +1,12 @@
 """A panel in a few plain lines."""
 
 import numpy as np
+import pandas as pd
 
 from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.chunks import chunk_slices
+from covidst_dist.data.geometry import DIMENSIONS
 
 _EXPECTED_FROM = {
     "column": "given in the data",
@@ -15,10 +18,14 @@ _ROLES = {"count", "count_lower", "count_upper", "expected"}
 
 
 def summarise(panel: Panel) -> list[str]:
-    panel = Panel(panel.dataset.compute(scheduler="synchronous"))
-    lines = [_size(panel), *_cells(panel), *_expected(panel), *_graph(panel)]
+    small = panel.dataset.drop_vars(panel.columns).drop_dims(
+        ["earlier_week", *DIMENSIONS], errors="ignore"
+    )
+    the_map = Panel(small.compute(scheduler="synchronous"))
+    totals = pd.concat([_by_area(panel, areas) for (areas,) in chunk_slices(panel.shape)])
+    lines = [_size(panel), *_cells(panel, totals), *_expected(panel, totals), *_graph(the_map)]
     if "location_crs" in panel.dataset.attrs:
-        east, north = np.ptp(panel.locations, axis=0)
+        east, north = np.ptp(the_map.locations, axis=0)
         lines.append(f"Locations: {east:,.4g} km east to west, {north:,.4g} km north to south")
     if columns := [name for name in panel.columns if name not in _ROLES]:
         lines.append(f"Columns: {listed(sorted(columns), 12)}")
@@ -33,32 +40,43 @@ def _size(panel: Panel) -> str:
     return f"{counted(areas, 'area')} x {counted(weeks, 'week')}, {first} to {last}"
 
 
-def _cells(panel: Panel) -> list[str]:
-    count, observed = panel.grid("count"), panel.is_observed
+def _by_area(panel: Panel, areas: slice) -> pd.DataFrame:
+    """Sums over the weeks, for one chunk of the areas."""
+    counts = panel.dataset[[name for name in _ROLES if name in panel.dataset]]
+    part = Panel(counts.isel(area=areas).compute(scheduler="synchronous"))
+    count, observed = part.grid("count"), part.is_observed
     exact = ~np.isnan(count)
+    cells = {"count": count, "exact": exact, "observed": observed}
+    if "expected" in counts:
+        expected = part.grid("expected")
+        cells["expected"] = np.where(observed, expected, 0)
+        cells["expected_of_exact"] = np.where(exact, expected, 0)
+    return pd.DataFrame({name: np.nansum(it, axis=1) for name, it in cells.items()}, part.areas)
+
+
+def _cells(panel: Panel, totals: pd.DataFrame) -> list[str]:
+    exact, observed = totals["exact"].sum(), totals["observed"].sum()
     lines = [
-        f"Counts: {np.nansum(count):,.12g} in {counted(exact.sum(), 'cell')}; "
-        f"{(observed & ~exact).sum():,} suppressed, {(~observed).sum():,} missing"
+        f"Counts: {totals['count'].sum():,.12g} in {counted(exact, 'cell')}; "
+        f"{observed - exact:,} suppressed, {np.prod(panel.shape) - observed:,} missing"
     ]
-    if len(unobserved := panel.areas[~observed.any(axis=1)]):
+    if len(unobserved := totals.index[totals["observed"] == 0]):
         lines.append(f"Unobserved areas, whose risk is only predicted: {listed(unobserved)}")
     return lines
 
 
-def _expected(panel: Panel) -> list[str]:
+def _expected(panel: Panel, totals: pd.DataFrame) -> list[str]:
     if "expected" not in panel.dataset:
         return []
     attrs = panel.dataset.attrs
     method = attrs.get("expected_from", "column")
-    total = np.nansum(panel.grid("expected")[panel.is_observed])
-    line = f"Expected: {total:,.1f}, {_EXPECTED_FROM[method]}"
+    line = f"Expected: {totals['expected'].sum():,.1f}, {_EXPECTED_FROM[method]}"
     if method == "population":
         period = "" if panel.weeks.hasnans else " a week"
         line += f" of {attrs['overall_rate'] * 100_000:,.5g} per 100,000{period}"
-    exact = ~np.isnan(panel.grid("count"))
-    given = np.nansum(panel.grid("expected")[exact])
+    given = totals["expected_of_exact"].sum()
     if method == "column" and given > 0:
-        ratio = np.nansum(panel.grid("count")) / given
+        ratio = totals["count"].sum() / given
         if abs(ratio - 1) > 0.05:
             line += f". The counts are {ratio:.3g} times that, and so is the overall relative risk"
     return [line]

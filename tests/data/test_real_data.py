@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 from tests.data.samples import build, refusal
 from tests.shared_data import DATA, REFERENCE, needs_data
@@ -51,3 +52,13 @@ def test_standardising_by_age_gives_englands_expected_deaths():
     published = pd.read_csv(folder / "areas.csv", index_col="area")["expected"][panel.areas]
     assert panel.dataset.attrs["expected_from"] == "reference_rates"
     np.testing.assert_allclose(panel.grid("expected")[:, 0], published, atol=1e-5)
+
+
+def test_englands_points_give_the_same_distances_in_metres_and_in_degrees():
+    given = {"counts": "counts.csv.gz", "covariates": "areas.csv", "suppressed": {"": [0, 2]}}
+    grid = {"x": "easting", "y": "northing", "crs": "EPSG:27700"}
+    degrees = {"x": "lon", "y": "lat", "crs": "EPSG:4326"}
+    one = build(DATA / "england_cases", **given, areas="areas.gpkg", points=grid)
+    other = build(DATA / "england_cases", **given, points=degrees)
+    np.testing.assert_allclose(one.locations[:, 0] * 1000, one.grid("easting")[:, 0])
+    np.testing.assert_allclose(pdist(one.locations[::20]), pdist(other.locations[::20]), rtol=5e-3)

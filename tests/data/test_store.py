@@ -127,3 +127,23 @@ def test_a_half_copied_store_is_refused(path, content):
     chunk.write_bytes(content) if content else chunk.unlink()
     with pytest.raises(InputError, match="is damaged"):
         open_panel(path)
+
+
+def test_small_chunks_give_the_same_panel_summary_and_copy(tmp_path, monkeypatch):
+    rows = weekly([1, None, 4, 7, None, None, 0, 9, 3, 5], "ABCDE", heat=np.arange(10) / 4)
+    rows.assign(level=list("uvwuvwuvwu")).to_csv(tmp_path / "counts.csv", index=False)
+    given = {"counts": "counts.csv", "areas": chain(*"ABCDE"), "map_unit_km": 1}
+    whole = build(tmp_path, **given)
+    summary = summarise(whole)
+    monkeypatch.setattr("covidst_dist.data.chunks.CHUNK_CELLS", 4)
+    monkeypatch.setattr("covidst_dist.data.delimited.CHUNK_CELLS", 12)
+    save_panel(build(tmp_path, **given), tmp_path / "one.zarr")
+    save_panel(open_panel(tmp_path / "one.zarr"), tmp_path / "two.zarr")
+    copy = open_panel(tmp_path / "two.zarr")
+    assert copy.dataset["count"].chunks == ((2, 2, 1), (2,))
+    xr.testing.assert_equal(copy.dataset, whole.dataset)
+    assert summarise(copy) == summary
+    assert "Counts: 29 in 7 cells; 0 suppressed, 3 missing" in summary
+    assert panel_digest(copy) == panel_digest(whole)
+    copy.dataset["count"][-1, -1] = 6
+    assert panel_digest(copy) != panel_digest(whole)
