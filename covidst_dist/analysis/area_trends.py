@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from covidst_dist.analysis.effects import Effects, chance_positive
+from covidst_dist.analysis.effects import MainEffects, chance_positive
+from covidst_dist.analysis.reductions import Reduction
 from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.study import Study
 from covidst_dist.analysis.tables import by_area, summary
-from covidst_dist.core.arrays import Array
 
 TRENDS = ("decreasing", "stable", "increasing")
 
@@ -19,8 +19,12 @@ class AreaTrends(Request):
     probability: float = Field(0.975, ge=0.5, lt=1)
     adjusted: bool = True
 
+    @property
+    def reductions(self) -> tuple[Reduction, ...]:
+        return (MainEffects(self.adjusted),)
+
     def run(self, study: Study) -> Tables:
-        slopes = slope_draws(study, adjusted=self.adjusted)
+        slopes = study.reduced(MainEffects(self.adjusted))["slope"]
         rising = chance_positive(slopes)
         decreasing, stable, increasing = TRENDS
         table = by_area(
@@ -37,10 +41,3 @@ class AreaTrends(Request):
         if not slopes.any():
             table["note"] = "The best model has no interaction, so all areas share one trend."
         return {"area_trends": table}
-
-
-def slope_draws(study: Study, *, adjusted: bool) -> Array:
-    """The least-squares slope of each area's space-time effect on the week, by draw."""
-    weeks = np.arange(study.panel.shape[1])
-    centred = weeks - weeks.mean()
-    return Effects.of(study.draws, adjusted=adjusted).interaction @ (centred / (centred @ centred))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from covidst_dist.analysis.reductions import Reduced, Reducer, Reduction
+from covidst_dist.analysis.study import Study
 from covidst_dist.core.arrays import Array
 
 
@@ -37,6 +39,24 @@ class Effects:
             if max(part.max(), -part.min()) < 1e-10:
                 part[...] = 0
         return cls(space, time, total)
+
+
+@dataclass(frozen=True)
+class MainEffects(Reduction):
+    """Draws of `space` and `time`, and of the `slope` of each area's interaction on the week."""
+
+    adjusted: bool
+
+    def reducer(self, study: Study) -> Reducer:
+        centred = np.arange(study.panel.shape[1]) - (study.panel.shape[1] - 1) / 2
+        least_squares = centred / (centred @ centred or 1)
+
+        def reduce(draws: xr.Dataset) -> Reduced:
+            effects = Effects.of(draws, adjusted=self.adjusted)
+            slope = effects.interaction @ least_squares
+            return {"space": effects.space, "time": effects.time, "slope": slope}
+
+        return reduce
 
 
 def chance_positive(draws: Array) -> Array:

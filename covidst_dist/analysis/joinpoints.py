@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from covidst_dist.analysis.effects import Effects
+from covidst_dist.analysis.effects import MainEffects
+from covidst_dist.analysis.reductions import Reduction
 from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.study import Study
 from covidst_dist.analysis.tables import by_week, summary
@@ -40,6 +41,10 @@ class Joinpoints(Request):
     spacing: int = Field(2, ge=2)
     adjusted: bool = True
 
+    @property
+    def reductions(self) -> tuple[Reduction, ...]:
+        return (MainEffects(self.adjusted),)
+
     def check(self, panel: Panel) -> None:
         super().check(panel)
         if panel.shape[1] <= 2 * self.spacing:
@@ -56,7 +61,7 @@ class Joinpoints(Request):
 
     def run(self, study: Study) -> Tables:
         scale, weeks = study.scale, study.panel.weeks
-        draws = Effects.of(study.draws, adjusted=self.adjusted).time
+        draws = study.reduced(MainEffects(self.adjusted))["time"]
         curve = summary(scale.contrast(draws))
         series = np.log(curve["mean"]) if scale.is_ratio else curve["mean"]
         line, tests = self.select(series, study.seed)

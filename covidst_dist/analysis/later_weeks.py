@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from covidst_dist.analysis.area_trends import slope_draws
 from covidst_dist.analysis.crude import crude_contrast
+from covidst_dist.analysis.effects import MainEffects
+from covidst_dist.analysis.reductions import Reduction
 from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.risk_map import RiskMap
 from covidst_dist.analysis.study import Study
@@ -14,6 +15,8 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 
+_TRENDS = MainEffects(adjusted=False)
+
 
 class LaterWeeks(Request):
     name = "later_weeks"
@@ -21,6 +24,10 @@ class LaterWeeks(Request):
 
     weeks: int | None = Field(None, ge=1)
     highest_share: float = Field(0.2, gt=0, lt=1)
+
+    @property
+    def reductions(self) -> tuple[Reduction, ...]:
+        return (_TRENDS,)
 
     def check_later_weeks(self, panel: Panel, full_panel: Panel) -> None:
         self._unseen(panel, full_panel)
@@ -37,7 +44,7 @@ class LaterWeeks(Request):
         }
         comparisons = {(name, "later"): (values, later) for name, values in maps.items()}
         maps |= {"later": later, "change": later - risk.average}
-        if panel.shape[1] > 1 and (slopes := slope_draws(study, adjusted=False)).any():
+        if panel.shape[1] > 1 and (slopes := study.reduced(_TRENDS)["slope"]).any():
             maps["trend"] = slopes.mean(axis=0)
             comparisons["trend", "change"] = (maps["trend"], maps["change"])
 

@@ -44,6 +44,8 @@ def _families(study: Study) -> Iterator[list[tuple[str, Fit]]]:
     """Cells that agree in all but the prior. The best cell leads its family, and comes first."""
     families: dict[str, dict[str, str]] = defaultdict(dict)
     for cell in sorted(study.fits, key=lambda cell: cell != study.best):
+        if cell not in study.cells:
+            continue
         fit = ordinary(study.fits[cell])
         family = json.dumps(fit.model | {"prior": None}, sort_keys=True)
         # A restricted cell would only repeat the fit of its twin.

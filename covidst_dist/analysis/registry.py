@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from covidst_dist.analysis.request import Request, Tables
-from covidst_dist.analysis.study import Cells, Study
+from covidst_dist.analysis.study import Cells, Study, with_posterior
 from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.panel import Panel
 
@@ -19,13 +19,18 @@ ANALYSES = {
     "area_trends": "AreaTrends",
     "class_differences": "ClassDifferences",
     "correlation_screening": "CorrelationScreening",
+    "hotspots": "Hotspots",
+    "increments": "Increments",
+    "inequality": "Inequality",
     "joinpoints": "Joinpoints",
     "later_weeks": "LaterWeeks",
     "overlapping_risk": "OverlappingRisk",
     "prior_sensitivity": "PriorSensitivity",
+    "regional_risk": "RegionalRisk",
     "relative_risks": "RelativeRisks",
     "risk_by_group": "RiskByGroup",
     "risk_classes": "RiskClasses",
+    "suppression_bias": "SuppressionBias",
     "variable_selection": "VariableSelection",
 }
 
@@ -50,13 +55,14 @@ def check_analyses(
         request.check(panel)
         if full_panel is not None:
             request.check_later_weeks(panel, full_panel)
-        if cells is not None:
-            request.check_cells(cells)
+        if cells is not None and (candidates := with_posterior(cells)):
+            request.check_cells(candidates)
 
 
 def run_analysis(request: Request, study: Study) -> Tables:
     """The tables of one analysis, by name."""
     request.check(study.panel)
+    study.plan(request)
     return request.run(study)
 
 
@@ -74,13 +80,20 @@ def _parse(entry: object) -> Request:
     options = {} if options is None else options
     if not isinstance(options, Mapping):
         raise InputError(f"The options of '{name}' take the form {{option: value}}: {options!r}.")
+    if kind.only_option:
+        options = {kind.only_option: options}
     for option in options:
         if option not in kind.model_fields:
             raise unknown(f"{name} option", option, kind.model_fields)
     try:
         return kind(**options)
     except ValidationError as error:
-        faults = (f"'{fault['loc'][0]}': {fault['msg']}." for fault in error.errors())
+        faults = (f"'{_option(fault['loc'], kind)}': {fault['msg']}." for fault in error.errors())
         # A sweep file has lists where the classes have tuples.
         reasons = " ".join(faults).replace("tuple", "list").replace("Tuple", "List")
         raise InputError(f"In the analysis '{name}', option {reasons}") from None
+
+
+def _option(location: tuple[int | str, ...], kind: type[Request]) -> int | str:
+    """The key that the user wrote."""
+    return location[:2][-1] if kind.only_option else location[0]

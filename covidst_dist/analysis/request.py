@@ -5,6 +5,7 @@ from typing import ClassVar
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from covidst_dist.analysis.reductions import Reduction
 from covidst_dist.analysis.study import Cells, Study
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
@@ -21,6 +22,13 @@ class Request(BaseModel):
     least_weeks: ClassVar[int] = 1
     #: Whether `Study.full_panel` must be given.
     needs_later_weeks: ClassVar[bool] = False
+    #: The field that takes the whole mapping under the name, if the keys are the user's own.
+    only_option: ClassVar[str | None] = None
+
+    @property
+    def reductions(self) -> tuple[Reduction, ...]:
+        """What `run` asks of `Study.reduced`."""
+        return ()
 
     @property
     def columns(self) -> tuple[str, ...]:

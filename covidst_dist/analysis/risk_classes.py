@@ -33,14 +33,10 @@ class ClassRequest(SureRequest):
         if scale.is_ratio:
             far_above = exceedance(risk.mean, risk.sd, risk.skew, np.log(self.extreme))
             far_below = 1 - exceedance(risk.mean, risk.sd, risk.skew, -np.log(self.extreme))
-        extreme_low, low, intermediate, elevated, extreme_high = CLASSES
         chances = [far_above, risk.exceedance, far_below, 1 - risk.exceedance]
+        steps = np.select([chance > self.probability for chance in chances], [2, 1, -2, -1], 0)
         return {
-            "risk_class": np.select(
-                [chance > self.probability for chance in chances],
-                [extreme_high, elevated, extreme_low, low],
-                intermediate,
-            ),
+            "risk_class": np.array(CLASSES, object)[steps + len(CLASSES) // 2],
             "measure": scale.measure,
             "estimate": scale.contrast(risk.mean),
             "exceedance": risk.exceedance,

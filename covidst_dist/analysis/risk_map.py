@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covidst_dist.analysis.scale import scale_of
+from covidst_dist.analysis.scale import Scale, scale_of
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 
@@ -33,9 +33,14 @@ class RiskMap:
         average = mean.mean(axis=1)
         if is_weekly and scale_of(fit).is_ratio:
             # A mean of logs would put most of the map below its own overall level.
-            average = np.log(np.exp(mean + sd**2 / 2).mean(axis=1))
+            average = np.log(mean_contrast(mean, sd, scale_of(fit)).mean(axis=1))
         exceedance = on_grid(fit, f"exceedance{suffix}")
         return cls(mean, sd, skew, exceedance, on_grid(fit, "observed"), average)
+
+
+def mean_contrast(mean: Array, sd: Array, scale: Scale) -> Array:
+    """The posterior mean of a contrast, from the moments of the predictor."""
+    return np.exp(mean + sd**2 / 2) if scale.is_ratio else mean
 
 
 def on_grid(fit: Fit, name: str) -> Array:

@@ -20,11 +20,15 @@ def by_week(panel: Panel, **columns: Any) -> pd.DataFrame:
 def by_area_and_week(panel: Panel, **columns: Any) -> pd.DataFrame:
     """Grids as a long table. A single period has no `week` column."""
     areas, weeks = panel.shape
-    keys = {"area": panel.areas.repeat(weeks)}
+    # There may be millions of rows: text that repeats is coded, and no grid is copied needlessly.
+    keys: dict[str, Any] = {"area": pd.Categorical(panel.areas).repeat(weeks)}
     if weeks > 1:
         keys["week"] = np.tile(panel.weeks, areas)
-    flat = {name: np.ravel(value) if np.ndim(value) else value for name, value in columns.items()}
-    return pd.DataFrame(keys | flat)
+    flat = {
+        name: np.ravel(value) if np.ndim(value) else pd.Categorical([value]).repeat(areas * weeks)
+        for name, value in columns.items()
+    }
+    return pd.DataFrame(keys | flat, copy=False)
 
 
 def summary(draws: Array, prefix: str = "") -> dict[str, Array]:

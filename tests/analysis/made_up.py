@@ -53,7 +53,11 @@ def stated_study(panel, fit=None, *, full_panel=None, from_covariates=0.0, **ter
     draws = xr.Dataset({name: (("draw", *dimensions[name]), terms[name]) for name in terms})
     fixed = np.zeros((draws.sizes.get("draw", 2), *panel.shape)) + from_covariates
     draws["log_risk"] = sum(draws.data_vars.values(), xr.DataArray(fixed, dims=("draw", *GRID)))
-    vars(study)["draws"] = draws
+    # Uneven chunks, the first of one draw.
+    chunks = [slice(1), slice(1, 8), slice(8, None)]
+    vars(study)["draw_chunks"] = lambda: (
+        draws.isel(draw=chunk) for chunk in chunks if (chunk.start or 0) < draws.sizes["draw"]
+    )
     return study
 
 

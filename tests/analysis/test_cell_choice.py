@@ -76,3 +76,9 @@ def test_cells_that_the_grid_lacks_are_refused_beforehand(name, cells, message):
     grid = {cell: Model(**SETTINGS[cell]).settings() for cell in ("plain", "twin")}
     with pytest.raises(InputError, match=message):
         check_analyses(parse_analyses([{name: {"cells": cells}}]), PANEL, cells=grid)
+
+
+def test_a_baseline_is_never_chosen():
+    fits = {"a": stated_fit([1, 0]), "ols": stated_fit([0, 1], engine="ols")}
+    with pytest.raises(InputError, match="needs two different fits"):
+        run("class_differences", ranked_study(path_panel([1, 1]), **fits))

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from covidst_dist.analysis.effects import Effects
+from covidst_dist.analysis.registry import parse_analyses, run_analysis
 from tests.analysis.made_up import path_panel, run, stated_fit, stated_study
 
 
@@ -15,7 +16,7 @@ def test_what_only_the_prior_tells_apart_changes_no_effect(seed, areas, weeks):
     interaction = rng.normal(size=(3, areas, weeks))
     apart = stated_study(panel, space=space, time=time, interaction=interaction)
     merged = stated_study(panel, interaction=7 + interaction + space[..., None] + time[:, None])
-    first, second = (Effects.of(study.draws, adjusted=True) for study in (apart, merged))
+    first, second = (Effects.of(next(it.draw_chunks()), adjusted=True) for it in (apart, merged))
     for part in ("space", "time", "interaction"):
         np.testing.assert_allclose(getattr(first, part), getattr(second, part), atol=1e-12)
 
@@ -38,6 +39,28 @@ def test_relative_risks_match_a_lognormal_with_and_without_covariates():
     assert list(tables["temporal_relative_risks"]["mean"]) == pytest.approx(np.exp([0.5, -0.5]))
     assert (tables["space_time_relative_risks"]["mean"] == 1).all()
     assert tables["space_time_relative_risks"]["exceedance"].isna().all()
+
+
+def test_space_time_intervals_from_moments_match_a_skewed_truth():
+    truth = stats.gamma(8, scale=1 / 8)
+    logs = np.log(truth.rvs((50_000, 1, 1), random_state=0))
+    study = stated_study(path_panel(np.ones((2, 2))), interaction=logs * [[1, -1], [-1, 1]])
+    first = run("relative_risks", study)["space_time_relative_risks"].iloc[0]
+    assert list(first[["mean", "q025", "q975", "exceedance"]]) == pytest.approx(
+        [1, *truth.ppf([0.025, 0.975]), truth.sf(1)], rel=0.02
+    )
+
+
+def test_planned_analyses_share_one_pass_over_the_draws():
+    panel = path_panel(np.ones((3, 6)), side=["a", "a", "b"])
+    study = stated_study(panel, interaction=np.random.default_rng(0).normal(size=(20, 3, 6)))
+    chunks, passes = study.draw_chunks, []
+    vars(study)["draw_chunks"] = lambda: passes.append("pass") or chunks()
+    entries = ["area_trends", "inequality", "relative_risks", {"regional_risk": {"by": "side"}}]
+    requests = parse_analyses(entries)
+    study.plan(*requests)
+    assert all(run_analysis(request, study) for request in requests)
+    assert passes == ["pass"]
 
 
 def test_one_period_has_only_spatial_effects_in_the_likelihoods_own_measure():

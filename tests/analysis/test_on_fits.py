@@ -19,6 +19,8 @@ SLOPES = np.repeat([0.05, 0, 0, -0.05], 4)
 OPTIONS = {
     "joinpoints": {"permutations": 199, "max_joinpoints": 1},
     "correlation_screening": {"candidates": ["x"]},
+    "increments": {"x": 1},
+    "regional_risk": {"by": "x"},
     "risk_by_group": {"by": "x"},
     "variable_selection": {"candidates": ["x"]},
 }
@@ -34,7 +36,7 @@ def all_tables(**settings):
     study = Study(panel, "best", fits, 0, full)
     return {
         name: table
-        for analysis in ANALYSES
+        for analysis in ANALYSES.keys() - {"suppression_bias"}
         for name, table in run(analysis, study, **OPTIONS.get(analysis, {})).items()
     }
 

@@ -10,15 +10,17 @@ from covidst_dist.core.errors import InputError
 from tests.analysis.made_up import path_panel
 
 COLUMN_OPTIONS = {
-    "correlation_screening": "candidates",
-    "variable_selection": "candidates",
-    "risk_by_group": "by",
+    "correlation_screening": {"candidates": ["x"]},
+    "variable_selection": {"candidates": ["x"]},
+    "risk_by_group": {"by": ["x"]},
+    "regional_risk": {"by": "x"},
+    "increments": {"x": 10},
 }
 
 
 @pytest.mark.parametrize("name", ANALYSES)
 def test_a_request_states_its_needs_and_can_be_sent_to_a_worker(name):
-    entry = {name: {COLUMN_OPTIONS[name]: ["x"]}} if name in COLUMN_OPTIONS else name
+    entry = {name: COLUMN_OPTIONS[name]} if name in COLUMN_OPTIONS else name
     (request,) = parse_analyses([entry])
     assert request.name == name
     assert request.columns == (("x",) if name in COLUMN_OPTIONS else ())
@@ -39,6 +41,8 @@ def test_a_request_states_its_needs_and_can_be_sent_to_a_worker(name):
             "'candidates': Input should be a valid list",
         ),
         ([{"joinpoints": None, "area_trends": None}], "a name or"),
+        ([{"increments": {"pm25": 0}}], "'pm25': Input should be greater than 0"),
+        (["increments"], "at least 1 item"),
         ([3], "a name or"),
         (["risk_classes", {"risk_classes": {"extreme": 2}}], "more than once"),
     ],
@@ -52,6 +56,7 @@ def test_bad_entries_are_refused(entries, message):
     ("entry", "weeks", "message"),
     [
         ("joinpoints", 1, "at least 5 weeks"),
+        ("suppression_bias", 2, "needs both suppressed and exact counts"),
         ("area_trends", 1, "at least 2 weeks"),
         ({"joinpoints": {"spacing": 4}}, 8, "Lower 'spacing'"),
         ({"joinpoints": {"permutations": 99}}, 30, "100 or more"),
