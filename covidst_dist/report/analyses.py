@@ -20,6 +20,16 @@ _CAPTIONS = {
         "SMR is the count over the expected count, which in weekly data is at the week's overall "
         "rate. The file has every class."
     ),
+    "suppression_bias_summary": (
+        "The level over all areas and weeks, with the suppressed counts kept as intervals and with "
+        "them dropped. The crude columns put each of them at its least and at its most."
+    ),
+    "suppression_bias_coefficients": "The effects with the suppressed counts kept, then dropped.",
+    "hotspot_clusters": (
+        "Clusters from the lowest to the highest. The estimate is against the week's overall "
+        "level, and the exceedance is the probability of being above it: both are means over the "
+        "cluster's areas and weeks."
+    ),
     "class_cross_table": (
         "How many areas, or area-weeks in weekly data, fall in each pair of classes."
     ),
@@ -43,6 +53,15 @@ _CAPTIONS = {
     "area_trends": (
         "Each area's slope against the whole map. Stable means no clear difference from it."
     ),
+    "increments": "The covariates' effects, per the stated increment or else the usual one.",
+    "regional_risk": (
+        "Weighted by population, where the data has it. The ratio and the exceedance are against "
+        "all areas in the same week."
+    ),
+    "inequality": "The quartiles of the areas' levels, their difference and their ratio.",
+    "suppression_bias": "The level of all areas by week, with the suppressed counts and without.",
+    "hotspots": "Each area's cluster in each block of weeks; 1 is the lowest.",
+    "hotspot_elbow": "The sum of squares within clusters, for each number of them.",
     "risk_classes": "Classes from the probabilities of lying above or below the overall level.",
     "overlapping_risk": (
         "An area overlaps if its probability of being above the overall level is high, and so is "

@@ -1,6 +1,6 @@
 """The page's opening: what the sweep found and what to distrust, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.report.analyses import CLUSTER_CAVEAT
 from covidst_dist.report.areas import reference_level
 from covidst_dist.report.forest import Effect, Forest
-from covidst_dist.report.ranking import deciding_score, one_row_a_fit
+from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
 from covidst_dist.report.tables import quoted, text
 from covidst_dist.sweep.results import Results
 
@@ -25,6 +25,8 @@ def winner(results: Results) -> str:
     if results.best is None:
         if results.pending:
             return "There is no result yet: no model has been fitted successfully so far."
+        if is_baseline(results.comparison).any():
+            return "No model is ranked. Baselines have no rank: their errors are below."
         return "There is no result: no model could be ranked."
     ranked = one_row_a_fit(results.comparison).dropna(subset="rank")
     score = deciding_score(ranked)
@@ -68,6 +70,8 @@ def findings(results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame) ->
             f"Above {reference_level(fit)}{last}, with a probability over {SURE:.0%}: {sure:,} of "
             f"{counted(len(areas), 'area')}."
         )
+    if "suppression_bias_summary" in results.analyses:
+        yield _suppression_bias(results.analyses)
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -85,9 +89,10 @@ def cautions(results: Results) -> Iterator[str]:
     if results.best is not None and "cluster" in results.fit(results.best).dataset:
         yield f"The best model has clusters. {CLUSTER_CAVEAT}"
     has_failed = comparison["status"] == "failed"
+    is_unranked = comparison["rank"].isna() & ~is_baseline(comparison)
     flawed = {
         "Failed, and not ranked": has_failed,
-        "Fitted, but cannot be compared with the rest": ~has_failed & comparison["rank"].isna(),
+        "Fitted, but cannot be compared with the rest": ~has_failed & is_unranked,
         "With warnings": ~is_best & (comparison["status"] == "warning"),
     }
     for label, rows in flawed.items():
@@ -104,6 +109,21 @@ def cautions(results: Results) -> Iterator[str]:
                 f"Another prior moves these by more than {NOTABLE_SHIFT} posterior sd: "
                 f"{listed(moved.unique())}."
             )
+
+
+def _suppression_bias(analyses: Mapping[str, pd.DataFrame]) -> str:
+    whole = analyses["suppression_bias_summary"].iloc[0]
+    words = (
+        f"{whole['suppressed_share']:.0%} of the counts are suppressed. Dropping them would change "
+        f"the overall {whole['measure']} by {whole['ratio'] - 1:+.0%} under {quoted(whole['cell'])}"
+    )
+    if (weekly := analyses.get("suppression_bias")) is not None:
+        middle, most = weekly["ratio"].agg(["median", "max"])
+        words += (
+            f". In the median week it would be {middle:.3g} times as high, and at most {most:.3g}"
+        )
+    warning = whole["warning"] and f" About the fit without them: {whole['warning']}"
+    return f"{words}.{warning}"
 
 
 def _size(effect: Effect, is_ratio: bool) -> str:

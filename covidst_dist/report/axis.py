@@ -10,18 +10,21 @@ from covidst_dist.core.arrays import Array
 
 @dataclass(frozen=True)
 class Axis:
-    """An axis for contrasts: logarithmic for ratios, and always showing the neutral value."""
+    """Logarithmic for ratios. An axis of contrasts always shows their neutral value."""
 
     low: float
     high: float
     is_ratio: bool
+    has_neutral: bool
 
     @classmethod
-    def spanning(cls, values: ArrayLike, is_ratio: bool) -> "Axis":
-        linear = np.append(linearised(values, is_ratio), 0.0)
+    def spanning(cls, values: ArrayLike, is_ratio: bool, has_neutral: bool = True) -> "Axis":
+        linear = linearised(values, is_ratio).ravel()
         linear = linear[np.isfinite(linear)]
-        margin = 0.05 * np.ptp(linear) or 0.1
-        return cls(linear.min() - margin, linear.max() + margin, is_ratio)
+        if has_neutral or not linear.size:
+            linear = np.append(linear, 0.0)
+        margin = 0.05 * np.ptp(linear) if np.ptp(linear) > 1e-12 else 0.1
+        return cls(linear.min() - margin, linear.max() + margin, is_ratio, has_neutral)
 
     def percent(self, values: ArrayLike) -> Array:
         share = (linearised(values, self.is_ratio) - self.low) / (self.high - self.low)

@@ -1,12 +1,17 @@
 """The covariates' effects, for a forest plot and for the opening words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
 from covidst_dist.analysis.cell_choice import ordinary
+from covidst_dist.analysis.increments import per_increment
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.core.fit import Fit
 from covidst_dist.report.axis import Axis
+from covidst_dist.report.tables import text
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,13 @@ class Effect:
     #: 1 or -1 where the interval lies wholly above or below no effect, else 0.
     direction: int
 
+    def text(self, value: float) -> str:
+        """A small increment gives a ratio so near 1 that it needs more decimals."""
+        width = self.upper - self.lower
+        if 0 < width < 0.02 * abs(self.estimate):
+            return f"{value:.{max(0, 1 - int(np.floor(np.log10(width))))}f}"
+        return text(value)
+
 
 @dataclass(frozen=True)
 class Forest:
@@ -26,28 +38,22 @@ class Forest:
     #: The restricted estimates of the same terms, if a cell asks for them.
     restricted: list[Effect]
     axis: Axis
+    #: The covariates whose increments the user stated.
+    stated: list[str]
 
     @classmethod
-    def of(cls, fit: Fit, twins: Iterable[Fit]) -> "Forest":
+    def of(cls, fit: Fit, twins: Iterable[Fit], increments: pd.DataFrame | None) -> "Forest":
         """`twins` is the fit as seen by each of the cells that share it."""
-        effects = _effects(ordinary(fit))
-        restricted = next((_effects(twin) for twin in twins if twin.model["restricted"]), [])
+        stated = {}
+        if increments is not None:
+            stated = dict(increments.query("stated")[["term", "increment"]].to_numpy())
+        effects = _effects(ordinary(fit), stated)
+        restricted = next((_effects(it, stated) for it in twins if it.model["restricted"]), [])
         intervals = [(effect.lower, effect.upper) for effect in effects + restricted]
-        return cls(effects, restricted, Axis.spanning(intervals, scale_of(fit).is_ratio))
+        axis = Axis.spanning(intervals, scale_of(fit).is_ratio)
+        return cls(effects, restricted, axis, [it.term for it in effects if it.term in stated])
 
 
-def _effects(fit: Fit) -> list[Effect]:
-    is_ratio = scale_of(fit).is_ratio
-    estimate, prefix = ("relative_risk", "relative_risk_") if is_ratio else ("mean", "")
-    return [
-        Effect(
-            row["term"],
-            float(row["increment"]),
-            float(row[estimate]),
-            float(row[f"{prefix}q025"]),
-            float(row[f"{prefix}q975"]),
-            int(row["q025"] > 0) - int(row["q975"] < 0),
-        )
-        for row in fit.coefficients.to_dict("records")
-        if row["term"] != "intercept"
-    ]
+def _effects(fit: Fit, stated: Mapping[str, float]) -> list[Effect]:
+    columns = ["term", "increment", "estimate", "q025", "q975", "direction"]
+    return [Effect(*row) for row in per_increment(fit, stated)[columns].itertuples(index=False)]

@@ -12,13 +12,16 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import counted
 from covidst_dist.core.graph import Graph
 from covidst_dist.report.axis import round_step
-from covidst_dist.report.packing import quantised
+from covidst_dist.report.packing import coded, quantised
 
 BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 PURPLE_TO_ORANGE = ("#5e3c99", "#b2abd2", "#f7f7f7", "#fdb863", "#e66101")
 WHITE_TO_RED = ("#f7f7f7", "#fdb863", "#b2182b")
 #: Okabe and Ito's palette, with grey for black. The others are ColorBrewer's.
 UNORDERED = ("#56b4e9", "#e69f00", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999")
+YELLOW_TO_RED = ("#ffffb2", "#fecc5c", "#fd8d3c", "#f03b20", "#bd0026")
+#: Probabilities are stored in bins whose edges include the breaks, so that none changes colour.
+_PROBABILITY_BINS = 200
 _RATIO_BREAKS = [
     (1.02, 1.05, 1.1),
     (1.05, 1.1, 1.25),
@@ -40,6 +43,7 @@ class Layer:
     labels: Sequence[str]
     #: Stands in for the legend, where there are too many categories to list.
     note: str = ""
+    section: str = "maps"
 
     @property
     def legend(self) -> list[tuple[str, str]]:
@@ -52,8 +56,14 @@ class Layer:
             "breaks": list(self.breaks),
             "colours": self.colours,
             "labels": self.labels,
-            **quantised(self.values.T),
+            **self._packed(self.values.T),
         }
+
+    def _packed(self, values: Array) -> dict[str, Any]:
+        if self.kind == "probability":
+            bins = np.minimum(np.floor(values * _PROBABILITY_BINS), _PROBABILITY_BINS - 1)
+            return coded(bins, 0.5 / _PROBABILITY_BINS, 1 / _PROBABILITY_BINS)
+        return coded(values, 0, 1) if self.kind == "category" else quantised(values)
 
 
 def contrast_layer(title: str, differences: Array, is_ratio: bool) -> Layer:
@@ -105,6 +115,14 @@ def cluster_layer(clusters: Array, graph: Graph) -> Layer:
         f"{counted(count, 'cluster')}. The colours only tell them apart. Even noise has clusters."
     )
     return replace(layer, note=note)
+
+
+def shades(count: int) -> list[str]:
+    """Colours for any number of ordered classes, the lowest first."""
+    anchors = np.array([list(bytes.fromhex(colour[1:])) for colour in YELLOW_TO_RED])
+    places = np.linspace(0, len(anchors) - 1, count)
+    mixed = [np.interp(places, range(len(anchors)), channel) for channel in anchors.T]
+    return ["#" + colour.tobytes().hex() for colour in np.column_stack(mixed).astype(np.uint8)]
 
 
 def _ranges(breaks: list[str]) -> list[str]:

@@ -18,6 +18,7 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.data.geometry import crs, polygons
 from covidst_dist.report.areas import area_names, reference_level
 from covidst_dist.report.axis import linearised
+from covidst_dist.report.hotspots import hotspot_layers
 from covidst_dist.report.layers import (
     WHITE_TO_RED,
     Layer,
@@ -46,6 +47,8 @@ class Maps:
         if shapes is None or (drawn := outlines(shapes, _is_in_degrees(panel))) is None:
             return None
         layers = [*_layers(panel, fit, analyses), *_layers_of_chosen_cells(panel, analyses)]
+        if "hotspots" in analyses:
+            layers += hotspot_layers(analyses["hotspots"], scale_of(fit))
         observed = on_grid(fit, "observed")
         payload = {
             "outlines": drawn,

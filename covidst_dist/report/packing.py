@@ -7,7 +7,7 @@ import numpy as np
 
 from covidst_dist.core.arrays import Array
 
-#: The largest 16-bit code stands for a missing value.
+#: The largest code of each size stands for a missing value.
 STEPS = 65534
 
 
@@ -20,5 +20,12 @@ def quantised(values: Array) -> dict[str, Any]:
     known = np.isfinite(values)
     low, high = values.min(initial=0, where=known), values.max(initial=0, where=known)
     step = (high - low) / STEPS or 1.0
-    codes = np.where(known, np.round((values - low) / step), STEPS + 1)
-    return {"low": float(low), "step": float(step), "codes": packed(codes, "<u2")}
+    return coded(np.round((values - low) / step), float(low), float(step))
+
+
+def coded(codes: Array, low: float, step: float) -> dict[str, Any]:
+    """Whole numbers from zero that stand for `low + step * code`, in one byte each if they fit."""
+    known = np.isfinite(codes)
+    size = 1 if codes.max(initial=0, where=known) < 255 else 2
+    filled = np.where(known, codes, 256**size - 1)
+    return {"low": low, "step": step, "size": size, "codes": packed(filled, f"<u{size}")}

@@ -10,11 +10,13 @@ from covidst_dist.data.summary import summarise
 from covidst_dist.report import answer
 from covidst_dist.report.analyses import CLUSTER_CAVEAT, sections
 from covidst_dist.report.areas import ranked_areas
+from covidst_dist.report.curves import figures
 from covidst_dist.report.forest import Forest
+from covidst_dist.report.hotspots import Elbows
 from covidst_dist.report.maps import Maps
 from covidst_dist.report.ranking import Ranking
 from covidst_dist.report.tables import Table, text
-from covidst_dist.report.time_curve import TimeCurve
+from covidst_dist.report.time_curve import time_curve
 from covidst_dist.sweep.results import Results
 
 
@@ -36,7 +38,7 @@ def _best_cell(results: Results, cell: str) -> dict[str, Any]:
     fit, panel, analyses = results.fit(cell), results.panel, results.analyses
     fit_ids = results.comparison.set_index("cell")["fit"]
     twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
-    forest, areas = Forest.of(fit, twins), ranked_areas(panel, fit)
+    forest, areas = Forest.of(fit, twins, analyses.get("increments")), ranked_areas(panel, fit)
     is_weekly = panel.shape[1] > 1
     return {
         "cell": cell,
@@ -48,7 +50,11 @@ def _best_cell(results: Results, cell: str) -> dict[str, Any]:
         "areas": Table.of(areas.head(10)),
         "maps": Maps.of(panel, fit, analyses),
         "is_weekly": is_weekly,
-        "curve": TimeCurve.of(fit, panel.weeks, analyses) if is_weekly else None,
+        "curve": time_curve(fit, panel.weeks, analyses) if is_weekly else None,
+        "has_joinpoints": "joinpoint_curve" in analyses,
+        "figures": list(figures(analyses, scale_of(fit).is_ratio)),
+        "has_ranges": fit.hyperparameters["name"].str.endswith("_range").any(),
+        "hotspots": Elbows.of(analyses["hotspot_elbow"]) if "hotspots" in analyses else None,
     }
 
 

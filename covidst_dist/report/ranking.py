@@ -3,12 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
 from covidst_dist.report.tables import Table
 
 MOST_CELLS = 200
 _FLATTERED = ("dic", "waic", "ls", "dss", "dss_in_sample")
+_RATE_ERRORS = ["held_out_rmse", "held_out_mae", "rmse", "mae"]
+_NUMERICAL_ERROR = "ls_numerical_error"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,16 @@ def in_sample_cells(comparison: pd.DataFrame) -> set[str]:
     return set(comparison["cell"][comparison["in_sample"].isin([True])])
 
 
+def is_baseline(comparison: pd.DataFrame) -> pd.Series:
+    """Which rows have errors of rates, and no log score."""
+    return comparison["ls"].isna() & comparison.filter(_RATE_ERRORS).notna().any(axis=1)
+
+
+def numerical_error(comparison: pd.DataFrame) -> float:
+    """The largest in any log score; zero where all solvers are exact."""
+    return float(np.nanmax(comparison.filter([_NUMERICAL_ERROR]).to_numpy(float), initial=0))
+
+
 def one_row_a_fit(comparison: pd.DataFrame) -> pd.DataFrame:
     """Cells that share a fit are one model, and no rivals. The first stands for them."""
     return comparison.drop_duplicates("fit")
@@ -57,6 +70,10 @@ class Ranking:
     has_in_sample: bool
     #: How many cells are left out because they share a fit.
     twins: int
+    numerical_error: float
+    #: The errors of rates, if there is a baseline to set the models against.
+    rate_errors: Table | None
+    has_held_out_errors: bool
 
     @classmethod
     def of(cls, comparison: pd.DataFrame, grid_keys: list[str]) -> "Ranking":
@@ -64,11 +81,13 @@ class Ranking:
         leading = ["rank", "cell", "status", "tied", score.value, score.gap, score.error]
         # A cell's name already states its settings.
         omitted = [*leading, "fit", "message", "ranked_by", "in_sample", *grid_keys]
+        omitted += _RATE_ERRORS if numerical_error(fits) else [*_RATE_ERRORS, _NUMERICAL_ERROR]
         if score is _HELD_OUT:
             # These would set flattered scores against honest ones.
             omitted += [_LEAVE_ONE_OUT.gap, _LEAVE_ONE_OUT.error]
-        columns = [*leading, *fits.columns.drop(omitted)]
-        table = Table.of(fits[columns], "comparison.csv", MOST_CELLS)
+        columns = [*leading, *fits.columns.drop(omitted, errors="ignore")]
+        models = fits[~is_baseline(fits)]
+        table = Table.of(models[columns], "comparison.csv", MOST_CELLS)
         flattered = in_sample_cells(fits)
         rows = [
             tuple(
@@ -77,13 +96,25 @@ class Ranking:
                 else value
                 for column, value in zip(columns, row, strict=True)
             )
-            for row, cell in zip(table.rows, fits["cell"], strict=False)
+            for row, cell in zip(table.rows, models["cell"], strict=False)
         ]
         problems = fits.loc[fits["message"].fillna("") != "", ["cell", "status", "message"]]
+        errors = fits.filter(_RATE_ERRORS).dropna(axis=1, how="all")
         return cls(
             score,
             replace(table, rows=rows),
             Table.of(problems, "comparison.csv", MOST_CELLS),
             has_in_sample=bool(flattered),
             twins=len(comparison) - len(fits),
+            numerical_error=numerical_error(fits),
+            rate_errors=_by_error(fits, errors) if is_baseline(fits).any() else None,
+            has_held_out_errors="held_out_rmse" in errors,
         )
+
+
+def _by_error(fits: pd.DataFrame, errors: pd.DataFrame) -> Table:
+    """The least RMSE first: the held-out one, where there is one."""
+    rows = (
+        fits[["cell"]].assign(baseline=is_baseline(fits)).join(errors)[fits["status"] != "failed"]
+    )
+    return Table.of(rows.sort_values(errors.columns[0]), "comparison.csv", MOST_CELLS)

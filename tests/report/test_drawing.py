@@ -21,8 +21,8 @@ def unpacked(text, dtype):
 @given(st.lists(st.floats(-50, 50, allow_subnormal=False), min_size=1))
 def test_values_survive_packing(values):
     stored = quantised(np.array([*values, np.nan]))
-    *codes, missing = unpacked(stored["codes"], "<u2")
-    assert missing == 65535
+    *codes, missing = unpacked(stored["codes"], f"<u{stored['size']}")
+    assert missing == 256 ** stored["size"] - 1
     assert stored["low"] + stored["step"] * np.array(codes) == pytest.approx(values, abs=1e-3)
 
 

@@ -3,7 +3,6 @@ const data = JSON.parse(document.getElementById("map-data").textContent);
 const slider = document.getElementById("week");
 const tooltip = document.getElementById("tooltip");
 const areaCount = data.names.length;
-const MISSING = 65535;
 const PIXELS = 1200;
 const TALLEST = 620;
 
@@ -50,7 +49,7 @@ class AreaMap {
   constructor(canvas) {
     this.canvas = canvas;
     this.layer = data.layers[canvas.dataset.layer];
-    this.codes = unpack(this.layer.codes, Uint16Array);
+    this.codes = unpack(this.layer.codes, this.layer.size === 1 ? Uint8Array : Uint16Array);
     this.isWeekly = this.codes.length > areaCount;
     canvas.width = Math.ceil(data.outlines.width * zoom);
     canvas.height = Math.ceil(data.outlines.height * zoom);
@@ -66,7 +65,7 @@ class AreaMap {
 
   value(area) {
     const code = this.codes[this.week * areaCount + area];
-    return code === MISSING ? null : this.layer.low + this.layer.step * code;
+    return code === 256 ** this.layer.size - 1 ? null : this.layer.low + this.layer.step * code;
   }
 
   hasCount(area) {
