@@ -1,15 +1,39 @@
 """Times of the slowest analyses and of the report: `python -m benchmarks.analyses`.
 
 The joinpoint test runs first, with an empty Numba cache, so that its time includes compilation.
+
+With a number of areas, as in `python -m benchmarks.analyses 67890`, it measures instead the time
+and peak memory of analyses and report on that many areas by 108 weeks, with a made-up posterior.
 """
 
 import os
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import pandas as pd
+import xarray as xr
+
+from covidst_dist.analysis.registry import parse_analyses, run_analysis
+from covidst_dist.analysis.study import LEAST_DRAWS, Study
+from covidst_dist.core.fit import Fit
+
+GRID = ("area", "week")
+SUMMARIES = [
+    {"increments": {"x0": 10}},
+    "hotspots",
+    {"regional_risk": {"by": "region"}},
+    "inequality",
+    "area_trends",
+]
+#: These have a row for each area and week.
+BY_CELL = ["risk_classes", "relative_risks"]
 
 
 def timed(label: str, target_seconds: float, work: Callable[[], object]) -> None:
@@ -66,8 +90,90 @@ def report(out: Path) -> None:
     timed(label, 1, lambda: render(covidst_dist.Results(out)))
 
 
+def store_made_up_fit(folder: Path, areas: int) -> None:
+    from scipy.special import ndtr
+
+    from benchmarks.ingest import write_files
+    from covidst_dist.core.panel import Panel
+    from covidst_dist.model.spec import Model
+    from covidst_dist.scoring.evaluate import evaluate
+    from covidst_dist.sweep.prepare import prepare
+    from covidst_dist.sweep.store.results_folder import ResultsFolder
+    from covidst_dist.sweep.sweep_file import read_sweep
+
+    write_files(folder, areas)
+    ids = pd.read_csv(folder / "counts.csv", nrows=areas)[["area"]]
+    data = {"counts": folder / "counts.csv", "areas": folder / "areas.gpkg"}
+    data |= {"covariates": [ids.assign(region=ids.index * 9 // areas)], "suppressed": {"": [0, 2]}}
+    model = {"covariates": ["x0"]}
+    prepared = prepare(read_sweep({"data": data, "model": model, "analyses": SUMMARIES}))
+    panel, plan, store = prepared.panel, prepared.plan, ResultsFolder(folder / "results")
+    store.begin(plan, panel, None)
+
+    # A fit to a corner of the data lends its tables.
+    corner = panel.dataset.isel(area=slice(200), week=slice(3), edge=slice(0))
+    attributes = evaluate(Model(**model), Panel(corner)).dataset.attrs
+    rng, sd = np.random.default_rng(0), np.full(panel.shape, 0.2)
+    mean = rng.normal(0, 0.06, panel.shape).cumsum(axis=1) + rng.normal(0, 0.3, (areas, 1))
+    maps = {"observed": panel.is_observed, "pointwise_ls": sd}
+    for suffix in ("", "_in_week"):
+        parts = {"mean": mean, "sd": sd, "skew": 0 * sd}
+        maps |= {f"log_risk{suffix}_{part}": values for part, values in parts.items()}
+        maps[f"exceedance{suffix}"] = ndtr(mean / sd)
+    fit = Fit(xr.Dataset({name: (GRID, it) for name, it in maps.items()}, panel.labels, attributes))
+    store.publish_fit(plan.cells[0].fit, fit, seed=0, panel_digest=plan.panel_digest)
+
+
+def made_up_draws(study: Study) -> Iterator[xr.Dataset]:
+    rng, mean = np.random.default_rng(0), study.fit.dataset["log_risk_mean"].values
+    for _ in range(LEAST_DRAWS):
+        drawn = ("draw", *GRID), rng.normal(mean[None], 0.2)
+        yield xr.Dataset({"log_risk": drawn, "interaction": drawn})
+
+
+def _analyse_dask_arrays(out: Path, entries: list) -> dict[str, pd.DataFrame]:
+    from covidst_dist.data.store import open_panel
+
+    fit = Fit(xr.open_zarr(next(out.glob("fits/*.zarr"))))
+    study = Study(open_panel(out / "panel.zarr"), "model", {"model": fit}, seed=0)
+    study.plan(*(requests := parse_analyses(entries)))
+    with mock.patch.object(Study, "draw_chunks", made_up_draws):
+        return {name: it for each in requests for name, it in run_analysis(each, study).items()}
+
+
+def summaries(out: Path) -> None:
+    from covidst_dist.sweep.store.results_folder import ResultsFolder
+
+    ResultsFolder(out).store_analyses("model", _analyse_dask_arrays(out, SUMMARIES), [])
+
+
+def page(out: Path) -> None:
+    import covidst_dist
+
+    covidst_dist.write_report(out)
+
+
+def tables_by_cell(out: Path) -> None:
+    _analyse_dask_arrays(out, BY_CELL)
+
+
+def at_scale(folder: Path, areas: int) -> None:
+    """Each step runs in a process of its own, so its peak includes Python and the libraries."""
+    from benchmarks.ingest import WEEKS, measured
+
+    print(f"{areas:,} areas x {WEEKS} weeks (target: 4 GB)")
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        pool.submit(store_made_up_fit, folder, areas).result()
+        for step in (summaries, page, tables_by_cell):
+            print(pool.submit(measured, step, folder / "results").result(), flush=True)
+    print(f"The page has {(folder / 'results' / 'report.html').stat().st_size / 1e6:.1f} MB.")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        if sys.argv[1:]:
+            at_scale(Path(scratch), int(sys.argv[1]))
+            return
         os.environ["NUMBA_CACHE_DIR"] = str(Path(scratch, "numba"))
         joinpoints()
         variable_selection()

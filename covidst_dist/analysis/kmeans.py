@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.vq import kmeans, kmeans2, vq
+from threadpoolctl import threadpool_limits
 
 from covidst_dist.core.arrays import Array
 
@@ -19,11 +20,14 @@ def best_partition(points: Array, count: int, restarts: int, rng: np.random.Gene
     if count == 1:
         return Partition(points.var(axis=0).sum() * len(points), np.zeros(len(points), int))
     found = []
-    for _ in range(restarts):
-        start, _ = kmeans2(points, count, iter=1, minit="++", check_finite=False, rng=rng)
-        centres, _ = kmeans(points, start, thresh=1e-4, check_finite=False)
-        labels, distances = vq(points, centres, check_finite=False)
-        found.append(Partition(distances @ distances, np.unique(labels, return_inverse=True)[1]))
+    # The products are so small that threads would spend most of their time waiting.
+    with threadpool_limits(1):
+        for _ in range(restarts):
+            start, _ = kmeans2(points, count, iter=1, minit="++", check_finite=False, rng=rng)
+            centres, _ = kmeans(points, start, thresh=1e-4, check_finite=False)
+            labels, distances = vq(points, centres, check_finite=False)
+            labels = np.unique(labels, return_inverse=True)[1]
+            found.append(Partition(distances @ distances, labels))
     return min(found, key=lambda partition: partition.within_ss)
 
 

@@ -69,6 +69,16 @@ def test_clusters_that_touch_differ_in_colour(tmp_path):
     assert colours(effect) == ["ef8a62", "ef8a62", "67a9cf"]
 
 
+def test_hotspots_stand_beside_their_probabilities(tmp_path):
+    panel, mean = strip_of_squares(np.ones((3, 2))), [[1, -1], [0, 0], [-1, 1]]
+    analyses = run("hotspots", ranked_study(panel, a=stated_fit(mean)), weeks=1, clusters=3)
+    page = render(results_of(panel, mean, analyses=analyses))
+    *_, first, chance, second, _ = ask(page, LOOK + "return look();", tmp_path)
+    assert colours(first) == colours(second)[::-1] == ["bd0026", "fd8d3c", "ffffb2"]
+    assert first[0][1] == "0\nrelative risk 2.73 in 1 area"
+    assert colours(chance) == [ORANGE, WHITE, PURPLE]
+
+
 @pytest.mark.parametrize("weeks", [1, 2])
 def test_overlap_and_class_differences_are_mapped(weeks, tmp_path):
     panel = strip_of_squares(np.ones((3, weeks)))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from covidst_dist.report.page import render
-from tests.analysis.made_up import path_panel, ranked_study, run, stated_fit
+from tests.analysis.made_up import path_panel, ranked_study, run, stated_fit, stated_study
 from tests.report.sketches import cell, results_of, strip_of_squares
 
 PANEL = path_panel([1, 2, 3])
@@ -135,6 +135,49 @@ def test_held_out_scores_lead_and_flattered_ones_are_marked():
     assert "The held-out log score decides" in ranking
     assert "seen them twice and flatter it" in ranking
     assert "1 a ok no 50.0 0 3.00 100.0 2 b ok no 57.0 7.00 3.00 †80.0" in ranking
+
+
+def test_a_stated_increment_scales_the_effect_and_keeps_its_digits():
+    panel = path_panel([1, 2, 3], income=[3, 1, 2])
+    results = results_of(panel, effects=[("income", 0.08, 0.02), ("air", 0.5, 0.1)])
+    study = ranked_study(panel, only=results.fit("only"))
+    results.analyses = run("increments", study, income=0.01)
+    page = render(results)
+    assert "income (+0.08% per 0.01), air (+64.9% per 1)" in words(page, "answer")
+    assert "income 0.01 1.00080 1.00040 to 1.00120 air 1 1.65 " in words(page, "effects")
+    assert "states the increment for income. Any other increment" in words(page, "effects")
+
+
+def test_baselines_are_set_against_the_models_and_are_no_flaw():
+    errors = {"rmse": 0.2, "mae": 0.1, "held_out_rmse": 0.6, "held_out_mae": 0.5}
+    model = cell("a", 1, **errors, ls_numerical_error=0.0)
+    assert not re.search("RMSE|numerical", render(results_of(PANEL, cells=[model])))
+    baseline = cell("ols", ls=np.nan, **errors | {"rmse": 0.3, "held_out_rmse": 0.4})
+    page = render(results_of(PANEL, cells=[model, baseline]))
+    table = "ols yes 0.400 0.500 0.300 0.100 a no 0.600 0.500 0.200 0.100"
+    assert table in words(page, "ranking")
+    assert "ols" not in words(page, "answer")
+    alone = render(results_of(PANEL, cells=[baseline]))
+    assert "Baselines have no rank" in words(alone, "answer")
+    assert "ols yes 0.400" in words(alone, "ranking")
+
+
+def test_a_numerical_error_is_stated():
+    page = render(results_of(PANEL, cells=[cell("a", 1, ls_numerical_error=3.5)]))
+    assert "numerical error: here at most 3.50" in words(page, "ranking")
+
+
+def test_each_region_has_its_curve_on_one_axis():
+    panel = path_panel(np.ones((2, 3)), side=["low", "<b>high"])
+    study = stated_study(panel, from_covariates=np.log([[1, 2, 1], [4, 2, 4]]))
+    page = render(results_of(panel, analyses=run("regional_risk", study, by="side")))
+    assert re.search("by side.* &lt;b&gt;high .* low ", words(page, "time"))
+    curves = re.findall('<polyline class="effect" points="(.*?)"', page)
+    # Heights count from the top, and the axis has a margin of 5% at each end.
+    assert [curve.split() for curve in curves] == [
+        ["0.0,4.55", "50.0,50.00", "100.0,4.55"],
+        ["0.0,95.45", "50.0,50.00", "100.0,95.45"],
+    ]
 
 
 def test_clusters_are_a_reason_for_distrust():

@@ -54,6 +54,31 @@ def test_every_map_shows_the_county_with_the_outbreak(tmp_path):
     assert differences["isDrawn"]
 
 
+def test_a_sweep_with_suppressed_counts_says_what_dropping_them_does(tmp_path):
+    rng, areas = np.random.default_rng(0), example_map()
+    areas = areas[["area", "geometry"]].assign(population=1e5, side=["east", "west"] * 50)
+    weeks = pd.DataFrame({"week": pd.date_range("2021-01-04", periods=3, freq="7D")})
+    count = pd.Series(rng.poisson([1.5, 3, 9], (100, 3)).ravel())
+    counts = areas[["area"]].merge(weeks, how="cross").assign(count=count.where(count > 2, -99))
+    sweep = {
+        "data": {"counts": counts, "areas": areas, "suppressed": {"-99": [0, 2]}},
+        "model": {"space": "iid", "time": "iid"},
+        "analyses": [
+            "hotspots",
+            {"regional_risk": {"by": "side"}},
+            "inequality",
+            "suppression_bias",
+        ],
+    }
+    results = covidst_dist.run(sweep, tmp_path / "out", workers=1, quiet=True)
+    assert results.notes == []
+    page = render(results)
+    assert f"{(count <= 2).mean():.0%} of the counts are suppressed" in page
+    assert "change the overall count per 100,000 people by +" in page
+    for title in ("Clusters, 2021-01-04 to 2021-01-18", "by side", "Upper quartile over"):
+        assert title in page
+
+
 def test_a_sweep_with_clusters_and_restriction_is_reported_honestly(tmp_path):
     rng, areas = np.random.default_rng(0), example_map()
     areas["x"] = rng.normal(size=100)
