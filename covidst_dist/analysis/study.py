@@ -22,6 +22,8 @@ MOST_DRAWS = 1000
 LEAST_DRAWS = 100
 #: Draws times area-weeks, which is about in proportion to their cost.
 DRAWN_VALUES = 25_000_000
+#: The size of one variable in a chunk of draws, in numbers.
+CHUNK_VALUES = 10_000_000
 
 #: The settings of each cell, by its name.
 Cells = Mapping[str, Mapping[str, Any]]
@@ -83,5 +85,8 @@ class Study:
         """The same draws at every call."""
         from covidst_dist.inference.draws import joint_draws
 
-        count = np.clip(DRAWN_VALUES // np.prod(self.panel.shape), LEAST_DRAWS, MOST_DRAWS)
-        yield joint_draws(self.fit, self.panel, int(count), self.seed)
+        cells = int(np.prod(self.panel.shape))
+        count = int(np.clip(DRAWN_VALUES // cells, LEAST_DRAWS, MOST_DRAWS))
+        at_once = max(1, CHUNK_VALUES // cells)
+        for first in range(0, count, at_once):
+            yield joint_draws(self.fit, self.panel, min(at_once, count - first), self.seed + first)

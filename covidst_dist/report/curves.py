@@ -69,7 +69,8 @@ def _inequality(table: pd.DataFrame) -> Figure:
     caption = (
         "The range grows with the level, so a wave widens it even if every area rises alike; the "
         "ratio does not. Estimates are shrunk together, and understate both. In a week with few "
-        "cases or few exact counts, the spread comes mostly from the model."
+        "cases or few exact counts, the spread comes mostly from the model, which assumes one "
+        "variance for all weeks and so flattens the ratio."
     )
     return Figure("Inequality between areas", caption, charts)
 
@@ -80,7 +81,7 @@ def _suppression_bias(table: pd.DataFrame) -> Figure:
         Line("with the suppressed counts", "effect", table["kept"], crude),
         Line("with them dropped", "second", table["dropped"]),
     ]
-    axis = Axis.spanning(table[["kept", "dropped", "crude_upper"]], True, has_neutral=False)
+    axis = Axis.spanning(table.filter(regex="kept|dropped|crude"), True, has_neutral=False)
     ratio = Line("dropped, over kept", "second", table["ratio"])
     charts = [
         Chart(f"All areas ({table['measure'].iloc[0]})", axis, weeks, levels),
