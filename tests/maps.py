@@ -8,7 +8,7 @@ from covidst_dist.model.simulate import simulate
 
 #: A triangle with a tail, a pair and an island.
 SPLIT_MAP = Graph(8, [(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (5, 6)])
-_TYPICAL = {"sd": 0.4, "phi": 0.6, "lambda": 0.7, "rho": 0.6}
+_TYPICAL = {"sd": 0.4, "phi": 0.6, "lambda": 0.7, "rho": 0.6, "range": 40.0}
 
 
 def path(size):
@@ -26,13 +26,15 @@ def blank_panel(graph, weeks=1, seed=0, expected=8.0):
     """With a covariate by area, `x`, and one by area and week, `z`."""
     rng = np.random.default_rng(seed)
     shape = (graph.size, weeks)
-    return Panel.from_arrays(
+    panel = Panel.from_arrays(
         graph,
         np.zeros(shape),
         expected=expected * rng.uniform(0.5, 1.5, shape),
         x=rng.normal(size=graph.size),
         z=rng.normal(size=shape),
     )
+    places = rng.uniform(0, 100, (graph.size, 2))
+    return Panel(panel.dataset.assign(location_km=(("area", "axis"), places)))
 
 
 def with_columns(panel, **columns):

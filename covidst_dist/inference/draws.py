@@ -32,7 +32,7 @@ def joint_draws(fit: Fit, panel: Panel, count: int, seed: int = 0) -> xr.Dataset
         "log_risk": labelled("cell", latent.predictor(vectors).T, panel, "draw"),
         "coefficient": (("draw", "term"), effects["coefficient"].T),
         **{
-            f.term: labelled(f.axis, f.along_axis(effects[f.term].T), panel, "draw")
+            f.term: labelled(f.axis, effects[f.term].T, panel, "draw")
             for f in latent.fields
         },
     }

@@ -193,7 +193,7 @@ class Propagation:
             min(scores @ scores, 2 * len(scores) + abs(scores.sum())) * d_spread @ d_spread.T
         )
         for field, amount in zip(fields, used, strict=True):
-            if field.shape:
-                shape = list(latent.priors).index(field.shape)
+            for name in filter(None, (field.shape, field.across_shape)):
+                shape = list(latent.priors).index(name)
                 information[shape, shape] += amount / 200
         return sweep.log_evidence + log_prior[0] + log_dets.sum() / 2, gradient, information

@@ -21,7 +21,7 @@ class Whitening:
         self._field = field
         self._roots = [root.tocoo() for root in field.roots]
         axes = [field.structure, *([field.across] if field.across else [])]
-        is_white = all(len(axis.roots) == 1 and axis.roots[0].nnz == axis.size for axis in axes)
+        is_white = all(axis.is_white for axis in axes)
         self._bases = (
             [] if is_white or max(a.size for a in axes) > _LARGEST_BASIS else [*map(_basis, axes)]
         )
@@ -29,9 +29,8 @@ class Whitening:
             #: By piece, its diagonal in the basis.
             self._diagonals = _diagonals(field.structure, self._bases[0])
             if field.across:
-                self._diagonals = (
-                    self._diagonals[..., None] * _diagonals(field.across, self._bases[1])[0]
-                )
+                across = _diagonals(field.across, self._bases[1])
+                self._diagonals = np.array([np.outer(a, b) for a in self._diagonals for b in across])
         else:
             self._diagonals = np.array([(root.data**2).sum() / field.size for root in self._roots])
             self._sums = field.zero_sums.tocoo()
@@ -59,7 +58,8 @@ def _basis(structure: Structure) -> np.ndarray:
     """Orthonormal eigenvectors where the zero sums hold, at a typical shape."""
     sums = structure.zero_sums.toarray()
     allowed = null_space(sums) if len(sums) else np.eye(structure.size)
-    return allowed @ np.linalg.eigh(allowed.T @ (structure.precision(1.0, 0.8) @ allowed))[1]
+    precision = structure.precision(structure.weights(1.0, structure.typical_shape))
+    return allowed @ np.linalg.eigh(allowed.T @ (precision @ allowed))[1]
 
 
 def _diagonals(structure: Structure, basis: np.ndarray) -> np.ndarray:

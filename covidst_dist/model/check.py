@@ -8,6 +8,7 @@ from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 from covidst_dist.model.covariates import Regression, regression
 from covidst_dist.model.likelihoods import LIKELIHOODS
+from covidst_dist.model.mesh import lengths_for
 from covidst_dist.model.observations import Observations
 from covidst_dist.model.spec import Model
 from covidst_dist.model.terms import SPACE
@@ -37,6 +38,10 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
         raise InputError(
             "`solver: block` needs a `time` term or an `interaction`. Use `solver: auto`."
         )
+    if model.solver == "block" and model.interaction == "matern_ar1":
+        raise InputError("`solver: block` cannot take `matern_ar1`. Use `solver: auto`.")
+    if model.solver == "matrix_free" and model.interaction in ("none", "I"):
+        raise InputError("`solver: matrix_free` needs a structured `interaction`. Use `solver: auto`.")
     observations = Observations(LIKELIHOODS[model.likelihood], panel)
     return observations, regression(model.covariates, model.lag, panel, observations.cells)
 
@@ -50,11 +55,9 @@ def check_terms(model: Model, panel: Panel) -> None:
                 f"`{setting}: {model.settings()[setting]}` needs at least {term.fewest_weeks} "
                 f"weeks, and the data has {weeks}. Use `{setting}: none`, or give more weeks."
             )
-    spatial = {
-        "space": model.space != "none" and SPACE[model.space].structured,
-        "interaction": model.interaction != "none"
-        and INTERACTIONS[model.interaction].structured_in_space,
-    }
+    if model.needs_mesh:
+        lengths_for(panel.locations, model.mesh)
+    spatial = {name: t.structured and t.on == "graph" for name, t in model.spatial_terms.items()}
     spatial["dbsc_order"] = model.learns_structure
     for setting, needs_neighbours in spatial.items():
         if needs_neighbours and not len(panel.graph.edges):
@@ -89,6 +92,7 @@ def fit_id(model: Model, panel: Panel, seed: int) -> str:
         panel.areas.to_numpy(),
         repr(panel.weeks.strftime("%Y-%m-%d").tolist()),
         panel.graph.digest,
+        panel.locations if model.needs_mesh or model.engine == "gwr" else "",
         observations.digest,
         observations.size_by_cell,
         fixed.matrix,

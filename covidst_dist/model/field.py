@@ -8,7 +8,7 @@ hyperparameters.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,18 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.model.maths import Number, Values, log
 
 Axis = Literal["area", "week", "cell"]
+
+
+class Loadings(NamedTuple):
+    """For each area or cell, in rows: the few entries of a field that it reads, and how much."""
+
+    entries: Array
+    weights: Array
+
+    def matrix(self, size: int) -> sparse.csr_array:
+        rows, width = self.entries.shape
+        parts = self.weights.ravel(), self.entries.ravel(), width * np.arange(rows + 1)
+        return sparse.csr_array(parts, shape=(rows, size), copy=True)
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Structure:
     zero_sums: sparse.csr_array
     #: Columns along which the prior is vague.
     free: Array | None = None
+    typical_shape: float = 0.8
 
     @property
     def size(self) -> int:
@@ -40,8 +53,12 @@ class Structure:
     def rank(self) -> int:
         return self.size - self.zero_sums.shape[0]
 
-    def precision(self, sd: float, shape: float | None) -> sparse.csr_array:
-        pieces = zip(self.weights(sd, shape), self.roots, strict=True)
+    @property
+    def is_white(self) -> bool:
+        return len(self.roots) == 1 and self.roots[0].nnz == self.size == self.rank
+
+    def precision(self, weights: Sequence[float] | Array) -> sparse.csr_array:
+        pieces = zip(weights, self.roots, strict=True)
         return sparse.csr_array(sum(weight * (root.T @ root) for weight, root in pieces))
 
 
@@ -71,12 +88,13 @@ class Field:
     sd: Callable[[Values], Number]
     #: The name of the shape parameter.
     shape: str | None = None
-    #: For a cell field, the structure across areas, which has one piece of weight 1.
+    #: For a cell field, the structure across areas, at an sd of 1, and its shape parameter.
     across: Structure | None = None
+    across_shape: str | None = None
     #: For a cell field with no other zero sums.
     sums_to_zero: bool = False
-    #: For an area field on groups of areas, each area's group.
-    groups: Array | None = None
+    #: By area, where the field lies on clusters or on a mesh instead of the areas themselves.
+    loadings: Loadings | None = None
 
     @property
     def size(self) -> int:
@@ -86,30 +104,48 @@ class Field:
     def rank(self) -> int:
         return self.size - self.zero_sums.shape[0]
 
-    def entry_by_cell(self, shape: tuple[int, int]) -> Array:
-        """Which entry each cell reads."""
+    def place_of_cell(self, shape: tuple[int, int]) -> Array:
+        """Each cell's place along this field's axis."""
         cells = np.arange(shape[0] * shape[1])
-        entries = {"area": cells % shape[0], "week": cells // shape[0], "cell": cells}[self.axis]
-        return entries if self.groups is None else self.groups[entries]
+        return {"area": cells % shape[0], "week": cells // shape[0], "cell": cells}[self.axis]
+
+    def by_cell(self, shape: tuple[int, int]) -> Loadings:
+        if self.loadings is None:
+            entries = self.place_of_cell(shape)[:, None]
+            return Loadings(entries, np.broadcast_to(1.0, entries.shape))
+        entries, weights = (np.tile(part, (shape[1], 1)) for part in self.loadings)
+        if self.across:
+            entries += self.across.size * np.repeat(np.arange(shape[1]), shape[0])[:, None]
+        return Loadings(entries, weights)
 
     def along_axis(self, values: Array) -> Array:
-        """Values of the entries, on the last axis, with a group's repeated for its areas."""
-        return values if self.groups is None else values[..., self.groups]
-
-    def arguments(self, values: Values) -> tuple[Number, Number]:
-        return self.sd(values), values[self.shape] if self.shape else None
+        """A vector of the entries, or each column, as the areas or the cells read it."""
+        if self.loadings is None:
+            return values
+        spatial = self.across or self.structure
+        reads, by_week = self.loadings.matrix(spatial.size), np.split(values, len(values) // spatial.size)
+        return np.concatenate([reads @ week for week in by_week])
 
     def weights(self, values: Values) -> Sequence[Number]:
-        return self.structure.weights(*self.arguments(values))
+        along = self.structure.weights(self.sd(values), values.get(self.shape or ""))
+        across = self.across.weights(1.0, values.get(self.across_shape or "")) if self.across else [1.0]
+        return [a * b for a in along for b in across]
+
+    def split_weights(self, weights: Array) -> tuple[Array, Array]:
+        """Weights for the pieces along and across, whose products are the given ones."""
+        table = weights.reshape(len(self.structure.roots), -1)
+        return table.sum(axis=1), table.sum(axis=0) / table.sum()
 
     def log_det(self, values: Values) -> Number:
-        return self.structure.log_det(*self.arguments(values)) * self.rank / self.structure.rank
+        along = self.structure.log_det(self.sd(values), values.get(self.shape or ""))
+        across = self.across.log_det(1.0, values.get(self.across_shape or "")) if self.across else 0
+        return along * self.rank / self.structure.rank + across * self.structure.rank
 
     @cached_property
     def roots(self) -> Sequence[sparse.csr_array]:
         if self.across is None:
             return self.structure.roots
-        return [sparse.kron(root, self.across.roots[0], "csr") for root in self.structure.roots]
+        return [sparse.kron(a, b, "csr") for a in self.structure.roots for b in self.across.roots]
 
     @cached_property
     def zero_sums(self) -> sparse.csr_array:

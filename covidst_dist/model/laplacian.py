@@ -1,25 +1,19 @@
 """What spatial terms need to know about a graph's Laplacian, with nothing dense in its size."""
 
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.graph import Graph
+from covidst_dist.model.spectrum import Spectrum, fit_spectrum
 
 if TYPE_CHECKING:
     from covidst_dist.core.ldl import Factor, Pattern
 
 _LARGEST_EXACT_SPECTRUM = 300
-
-
-class Spectrum(NamedTuple):
-    """Positive eigenvalues, each with the number of times that it counts."""
-
-    values: Array
-    weights: Array
 
 
 class Laplacian:
@@ -85,34 +79,26 @@ class Laplacian:
         return factor.inverse_entries()[:size] - 2 * row_means + grand_means
 
     def _spectrum(self, scale: Array) -> Spectrum:
-        """The eigenvalues of a small graph; for a large one, a few that stand in for them.
-
-        Only sums like log det(R + sI) are ever needed. These are so smooth in s that weights on a
-        grid of eigenvalues, fitted at one sparse factorisation per factor of e in s, give them to
-        about seven digits for every s.
-        """
         nullity = len(self.graph.component_sizes)
         rank = self.graph.size - nullity
         if self.graph.size <= _LARGEST_EXACT_SPECTRUM:
             dense = scale[:, None] * (self.root.T @ self.root).toarray()
             return Spectrum(np.linalg.eigvalsh(dense)[nullity:], np.ones(rank))
-        from scipy.optimize import nnls
-
-        inverse_trace = (self._variances / scale).sum()
-        lowest, highest = -np.log(inverse_trace), np.log(2 * (scale * self._degree).max())
-        values = np.exp(np.linspace(lowest, highest, 200))
-        shifts = np.exp(np.arange(lowest, highest + 2))
-        log_dets = [self._factorise(scale, s).log_abs_det - nullity * np.log(s) for s in shifts]
+        lowest, highest = 1 / (self._variances / scale).sum(), 2 * (scale * self._degree).max()
         # Kirchhoff: the product of the positive eigenvalues is a cofactor times the size.
         at_zero = self._factorise(scale, self._pins).log_abs_det
         at_zero += np.log(self.graph.component_sizes).sum()
-        sums = np.vstack(
-            [np.log(values + s) for s in (0, *shifts)]
-            + [values**0, values / highest, np.exp(lowest) / values]
+        return fit_spectrum(
+            lambda shift: self._factorise(scale, shift).log_abs_det - nullity * np.log(shift),
+            lowest,
+            highest,
+            [
+                (np.log, at_zero),
+                (np.ones_like, rank),
+                (lambda values: values / highest, (scale * self._degree).sum() / highest),
+                (lambda values: lowest / values, 1.0),
+            ],
         )
-        known = [at_zero, *log_dets, rank, (scale * self._degree).sum() / highest, 1.0]
-        weights = nnls(sums, np.array(known), maxiter=20_000)[0]
-        return Spectrum(values[weights > 0], weights[weights > 0])
 
 
 @lru_cache(maxsize=4)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from covidst_dist.core.errors import InputError, unknown
-from covidst_dist.core.graph import Graph
 from covidst_dist.model import priors
 from covidst_dist.model.laplacian import laplacian
+from covidst_dist.model.terms import Support
 
 #: Stands for every sd that has no prior of its own.
 _EVERY_SD = "sd"
@@ -35,6 +35,9 @@ _FAMILIES: dict[str, dict[str, _Numbers | None]] = {
     "phi": {
         "pc": _Numbers("[U, a] for P(phi < U) = a", lambda u, a: 0 < u < 1 and 0 < a < 1),
         "uniform": None,
+    },
+    "range": {
+        "pc": _Numbers("[U, a] for P(range < U km) = a", lambda u, a: u > 0 and 0 < a < 1),
     },
     "lambda": {"uniform": None},
     "rho": {
@@ -67,8 +70,9 @@ def choice_for(name: str, choices: Mapping[str, Choice]) -> Choice:
     return choices.get(name, default)
 
 
-def build(name: str, choice: Choice, graph: Graph, unit: float) -> priors.Prior:
+def build(name: str, choice: Choice, support: Support, unit: float) -> priors.Prior:
     """The prior itself. The unit is the spread of the response: 1 on a log or logit scale."""
+    graph, mesh = support.graph, support.mesh
     match _kind(name), choice.family:
         case "sd", "pc":
             return priors.pc_sd(*(choice.numbers or (max(unit, 1.0), 0.01)), unit=unit)
@@ -80,6 +84,8 @@ def build(name: str, choice: Choice, graph: Graph, unit: float) -> priors.Prior:
             limit, probability = choice.numbers or (0.5, 0.5)
             constraints = int((graph.component_sizes > 1).sum())
             return priors.pc_phi(limit, probability, laplacian(graph).scaled_spectrum, constraints)
+        case "range", "pc" if mesh:
+            return priors.pc_range(*(choice.numbers or (mesh.reach, 0.5)), typical=mesh.reach)
         case "rho", "pc":
             return priors.pc_correlation(*(choice.numbers or (0.0, 0.9)))
         case "rho", "uniform":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covidst_dist.model.laplacian import Spectrum
+from covidst_dist.model.spectrum import Spectrum
 from covidst_dist.model.maths import Number, log, logistic, namespace, softplus
 
 #: Logits stop here, where R-INLA cuts the prior of phi.
@@ -88,6 +88,12 @@ def pc_correlation(limit: float, probability: float) -> Prior:
         return constant - rate * d - log(d) + _log_logistic_slope(theta)
 
     return Prior(_correlation, log_density, start=1.5)
+
+
+def pc_range(limit: float, probability: float, *, typical: float) -> Prior:
+    """P(range < limit) = probability, for a Matern field in the plane."""
+    rate, start = -limit * math.log(probability), math.log(typical / 2)
+    return Prior(_exp, lambda theta: -theta - rate * _exp(-theta), start, start - 8, start + 6)
 
 
 def _on_log_sd(

@@ -17,6 +17,7 @@ from covidst_dist.model.latent import latent_fields
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.maths import Values
 from covidst_dist.model.observations import sizes
+from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.spec import Model
 
 
@@ -53,7 +54,9 @@ def simulate(
     rng = np.random.default_rng(seed)
     predictor = fixed.matrix @ slopes
     for field in latent_fields(model, panel):
-        predictor += draw_field(field, values, rng)[field.entry_by_cell(panel.shape)]
+        if field.sd(values) > 0:
+            draw = PriorSampler(field, field.weights(values), level=True)(rng)
+            predictor += field.along_axis(draw)[field.place_of_cell(panel.shape)]
 
     likelihood = LIKELIHOODS[model.likelihood]
     size = sizes(likelihood, panel)
@@ -65,36 +68,3 @@ def simulate(
     dataset = panel.dataset.drop_vars(["count_lower", "count_upper"], errors="ignore")
     simulated = Panel(dataset.assign(count=(("area", "week"), count)))
     return Simulation(simulated, by_area_and_week(predictor, areas))
-
-
-def draw_field(field: Field, values: Values, rng: np.random.Generator) -> Array:
-    """A draw from the prior, with no trend along its vague directions."""
-    rows = sum(root.shape[0] for root in field.structure.roots)
-    if field.across is None:
-        noise = rng.standard_normal((rows, 1))
-    else:
-        noise = rng.standard_normal((field.across.roots[0].shape[0], rows))
-        noise = _colour(field.across, 1.0, None, noise).T
-    draw = _colour(field.structure, *field.arguments(values), noise).ravel()
-    return draw - draw.mean() if field.sums_to_zero else draw
-
-
-def _colour(structure: Structure, sd: float, shape: float | None, noise: Array) -> Array:
-    """Turn columns of white noise, an entry for each row of the roots, into draws."""
-    from covidst_dist.core.ldl import Pattern
-
-    if sd == 0:
-        return np.zeros((structure.size, noise.shape[1]))
-    pieces = zip(structure.weights(sd, shape), structure.roots, strict=True)
-    root = sparse.vstack([weight**0.5 * root for weight, root in pieces])
-    precision = root.T @ root
-    # The jitter acts only along the zero sums, which are removed below.
-    jitter = sparse.diags_array(1e-14 * precision.diagonal())
-    lower = sparse.tril(precision + jitter, format="coo")
-    pattern = Pattern(structure.size, lower.row, lower.col)
-    draws = pattern.factorise(lower.data).solve(root.T @ noise)
-    sums = structure.zero_sums
-    draws -= sums.T @ (sums @ draws / sums.sum(axis=1)[:, None])
-    if structure.free is not None:
-        draws -= structure.free @ np.linalg.lstsq(structure.free, draws)[0]
-    return draws

@@ -1,18 +1,19 @@
 """A model as users declare it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from covidst_dist.core.errors import InputError, unknown
 from covidst_dist.model import prior_settings
 from covidst_dist.model.likelihoods import LIKELIHOODS
+from covidst_dist.model.mesh import check_settings as check_mesh
 from covidst_dist.model.terms import SPACE, TIME, Term
 from covidst_dist.model.terms.interaction import INTERACTIONS
 
 BASELINES = ("ols", "gwr")
 ENGINES = ("auto", "nuts", *BASELINES)
-SOLVERS = ("auto", "dense", "sparse", "block")
+SOLVERS = ("auto", "dense", "sparse", "block", "matrix_free")
 _HIGHEST_ORDER = 30
 _RESPONSE = ("count", "count_lower", "count_upper")
 
@@ -29,6 +30,8 @@ class Model:
     time: Sequence[str] = ()
     interaction: str = "none"
     prior: Any = "pc"
+    #: For Matern terms: lengths in km that replace those taken from the map.
+    mesh: Mapping[str, float] = field(default_factory=dict)
     #: Report the coefficients of restricted regression. The fit itself is the same.
     restricted: bool = False
     #: The order of the neighbourhoods in which DBSC finds risk clusters.
@@ -50,6 +53,7 @@ class Model:
             "dbsc_order": None
             if self.dbsc_order in (None, "none")
             else _whole("dbsc_order", self.dbsc_order, 1, _HIGHEST_ORDER),
+            "mesh": check_mesh(self.mesh),
             "engine": _one_of("engine", self.engine, ENGINES),
             "solver": _one_of("solver", self.solver, SOLVERS),
             "draws": _whole("draws", self.draws, 100, 100_000),
@@ -66,7 +70,7 @@ class Model:
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Model":
-        names = [field.name for field in fields(cls)]
+        names = [each.name for each in fields(cls)]
         for key in settings:
             if key not in names:
                 raise unknown("model setting", key, names)
@@ -74,7 +78,7 @@ class Model:
 
     def settings(self) -> dict[str, Any]:
         """Plain values, from which `from_settings` gives this model again."""
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
         time = list(self.time) if len(self.time) > 1 else (*self.time, "none")[0]
         plain = {
             "covariates": list(self.covariates),
@@ -99,21 +103,30 @@ class Model:
         return {f"time_{name}" if i else "time": TIME[name] for i, name in enumerate(self.time)}
 
     @property
-    def interaction_in_time(self) -> Term:
-        """How the interaction runs over the weeks."""
-        if not INTERACTIONS[self.interaction].structured_in_time:
-            return TIME["iid"]
-        return next((TIME[name] for name in self.time if TIME[name].structured), TIME["rw1"])
+    def spatial_terms(self) -> dict[str, Term]:
+        """How `space` and `interaction` each run over the areas."""
+        names = {"space": self.space}
+        if self.interaction != "none":
+            names["interaction"] = INTERACTIONS[self.interaction].in_space
+        return {setting: SPACE[name] for setting, name in names.items() if name != "none"}
+
+    @property
+    def needs_mesh(self) -> bool:
+        return any(term.on == "mesh" for term in self.spatial_terms.values())
 
     @property
     def terms(self) -> dict[str, Term]:
         """Every latent term, by the prefix of its hyperparameters."""
         terms = {} if self.space == "none" else {"space": SPACE[self.space]}
         if self.dbsc_order:
-            terms["cluster"] = terms.get("space", SPACE["iid"])
+            family = terms.get("space", SPACE["iid"])
+            terms["cluster"] = family if family.on == "graph" else SPACE["iid"]
         terms |= self.time_terms
         if self.interaction != "none":
-            terms["interaction"] = self.interaction_in_time
+            structured = next((name for name in self.time if TIME[name].structured), "rw1")
+            in_time = TIME[INTERACTIONS[self.interaction].in_time or structured]
+            shapes = self.spatial_terms["interaction"].parameters[1:]
+            terms["interaction"] = in_time._replace(parameters=in_time.parameters + shapes)
         return terms
 
     @property
@@ -135,6 +148,7 @@ def _prefixed(terms: Collection[tuple[str, Term]]) -> list[str]:
 
 def _every_hyperparameter() -> list[str]:
     terms = [(prefix, term) for prefix in ("space", "cluster") for term in SPACE.values()]
+    terms.append(("interaction", SPACE["matern"]))
     for name, term in TIME.items():
         terms += [("time", term), ("interaction", term), (f"time_{name}", term)]
     own = [each.hyperparameter for each in LIKELIHOODS.values() if each.hyperparameter]

@@ -65,7 +65,7 @@ def evaluate(
     for field in latent.fields:
         for part, values in zip(("mean", "sd"), posterior.effects[field.term], strict=False):
             variables[f"{field.term}_effect_{part}"] = labelled(
-                field.axis, field.along_axis(np.asarray(values)), panel
+                field.axis, np.asarray(values), panel
             )
     if latent.clusters is not None:
         variables["cluster"] = labelled("area", latent.clusters + 1, panel)

@@ -12,18 +12,20 @@ from covidst_dist.inference.solvers import solver_for
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
 from covidst_dist.model.terms import SPACE, TIME
-from covidst_dist.model.terms.interaction import INTERACTIONS
 from tests.maps import SPLIT_MAP, blank_panel, lattice, with_columns
 
 TERMS = [
     *((space, "rw1", "none") for space in ["none", *SPACE] if space != "bym2"),
     *(("bym2", time, "none") for time in [*TIME, ("rw1", "iid"), ("ar1", "rw2")]),
-    *(("bym2", time, kind) for time in ("rw1", "rw2", "ar1") for kind in INTERACTIONS),
+    *(("bym2", time, kind) for time in ("rw1", "rw2", "ar1") for kind in ("I", "II", "III", "IV")),
     ("none", "none", "IV"),
     ("none", "iid", "II"),
     ("leroux", ("rw1", "iid"), "IV"),
     ("icar", "none", "III"),
 ]
+
+
+COARSE = {"inner_edge": 60, "outer_edge": 90, "outer_margin": 40}
 
 
 def assert_equals_dense(model, panel, solver, seed, clusters=None):
@@ -54,7 +56,7 @@ def test_every_term_on_a_split_map_with_gaps(space, time, interaction, solver):
     panel = blank_panel(SPLIT_MAP, weeks=5)
     count = panel.grid("count").copy()
     count[[1, 5, 6]] = count[:, 3] = count[0, 0] = np.nan
-    model = Model(covariates=["x", "z"], space=space, time=time, interaction=interaction)
+    model = Model(covariates=["x", "z"], space=space, time=time, interaction=interaction, mesh=COARSE)
     assert_equals_dense(model, with_columns(panel, count=count), solver, seed=1)
 
 
@@ -70,7 +72,7 @@ def test_wide_blocks_and_few_weeks(side, weeks, interaction, solver):
 @pytest.mark.parametrize("graph", [SPLIT_MAP, lattice(9)])
 @pytest.mark.parametrize("space", ["none", *SPACE])
 def test_one_period(space, graph):
-    assert_equals_dense(Model(covariates=["x"], space=space), blank_panel(graph), "sparse", seed=3)
+    assert_equals_dense(Model(covariates=["x"], space=space, mesh=COARSE), blank_panel(graph), "sparse", seed=3)
 
 
 @pytest.mark.parametrize("solver", ["sparse", "block"])
@@ -83,6 +85,12 @@ def test_with_a_cluster_term(space, interaction, solver):
     assert_equals_dense(model, blank_panel(SPLIT_MAP, 4), solver, 4, clusters)
 
 
+@pytest.mark.parametrize(("space", "time"), [("none", "none"), ("matern", "rw1"), ("bym2", "ar1")])
+def test_a_matern_field_over_weeks(space, time):
+    model = Model(covariates=["z"], space=space, time=time, interaction="matern_ar1", mesh=COARSE)
+    assert_equals_dense(model, blank_panel(SPLIT_MAP, 4), "sparse", seed=5)
+
+
 @given(
     pairs=st.lists(st.tuples(st.integers(0, 8), st.integers(0, 8)), max_size=14),
     terms=st.sampled_from(TERMS),
@@ -92,7 +100,7 @@ def test_with_a_cluster_term(space, interaction, solver):
 def test_the_sparse_solver_on_any_graph(pairs, terms, weeks, seed):
     space, time, interaction = terms
     panel = blank_panel(Graph(9, [(0, 1), *pairs]), weeks)
-    model = Model(covariates=["z"], space=space, time=time, interaction=interaction)
+    model = Model(covariates=["z"], space=space, time=time, interaction=interaction, mesh=COARSE)
     assert_equals_dense(model, panel, "sparse", seed)
 
 

@@ -7,7 +7,7 @@ from scipy.linalg import null_space
 from covidst_dist.core.graph import Graph
 from covidst_dist.model.laplacian import Laplacian
 from covidst_dist.model.latent import latent_fields
-from covidst_dist.model.simulate import draw_field
+from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.spec import Model
 from covidst_dist.model.terms.random_walk import scale_factor
 from tests.maps import SPLIT_MAP, blank_panel, lattice, path, typical_values
@@ -121,7 +121,8 @@ def test_a_large_graph_gets_a_spectrum_with_the_true_determinants():
 def test_simulated_fields_have_the_stated_covariance(model):
     field = latent_fields(model, blank_panel(SPLIT_MAP, 3))[-1]
     values, rng, basis = typical_values(model), np.random.default_rng(0), allowed(field)
-    draws = np.array([draw_field(field, values, rng) for _ in range(300)])
+    sampler = PriorSampler(field, field.weights(values))
+    draws = np.array([sampler(rng) for _ in range(300)])
     assert abs(field.zero_sums @ draws.T).max(initial=0) < 1e-8
     white = draws @ basis @ np.linalg.cholesky(basis.T @ precision(field, values) @ basis)
     assert white.var() == pytest.approx(1, abs=0.1)

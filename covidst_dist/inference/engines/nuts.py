@@ -51,7 +51,9 @@ class _Target:
         log_density += latent.log_prior(theta)
         log_density -= coefficients @ coefficients / (2 * latent.coefficient_variance)
         eta = latent.regression.matrix[observations.cells] @ coefficients
-        eta += sum(vector[entries[observations.cells]] for entries in latent.entries)
+        for field, span in zip(latent.fields, latent.spans, strict=True):
+            entries, weights = (part[observations.cells] for part in field.by_cell(latent.shape))
+            eta += (weights * vector[span][entries]).sum(axis=1)
         spread = latent.spread(latent.values(theta))
         for batch in observations.batches(len(observations)):
             log_density += batch.log_density(eta[batch.rows], spread).sum()

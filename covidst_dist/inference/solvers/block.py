@@ -83,10 +83,12 @@ class BlockFactor:
             "time": time.ravel()[: arranged.weeks],
             "interaction": interaction.ravel()[: len(latent.regression.matrix)],
         }
-        for name, spans in {**latent.terms, "coefficient": [latent.coefficients]}.items():
+        for name, spans in latent.terms.items():
             if name not in effects:
-                places = np.searchsorted(arranged.static, [np.r_[span] for span in spans])
-                effects[name] = static[places[:, None], places].sum(axis=(0, 1))
+                places, field = np.searchsorted(arranged.static, [np.r_[s] for s in spans]), latent.last_fields[name]
+                total = sum(static[np.ix_(a, b)] for a in places for b in places)
+                effects[name] = field.along_axis(field.along_axis(np.asarray(total)).T).diagonal()
+        effects["coefficient"] = static.diagonal()[-len(latent.regression.terms) :]
         return Variances(
             arranged.by_week(predictor).ravel(),
             traces,

@@ -76,7 +76,7 @@ class Arrangement:
 
         terms, size = len(latent.regression.terms), len(self._owner)
         by_area = [
-            field.along_axis(np.eye(field.size)).T
+            field.along_axis(np.eye(field.size))
             for field in latent.fields
             if field.axis == "area"
         ]
@@ -125,7 +125,7 @@ class Arrangement:
         for k in sorted(self._in_core):
             field, place = self._latent.fields[k], np.ix_(self._owner == k, self._owner == k)
             matrix = np.zeros((len(self._owner),) * 2)
-            matrix[place] = field.across.precision(1.0, None).toarray() if field.across else 1
+            matrix[place] = field.across.precision([1.0]).toarray() if field.across else 1
             in_time += [root.T @ root for root in field.structure.roots]
             on_state += [matrix] * len(field.structure.roots)
         return in_time, on_state

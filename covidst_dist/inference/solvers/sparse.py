@@ -10,6 +10,7 @@ variable for each term and the factor fills in less.
 """
 
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,14 +18,22 @@ from scipy import sparse
 from covidst_dist.core import ldl
 from covidst_dist.core.arrays import Array
 from covidst_dist.inference.solvers.base import Variances
-from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.vector import LatentVector
+
+
+class _Read(NamedTuple):
+    """By cell: one variable that it reads of a term, and how much of it."""
+
+    term: str
+    variables: Array
+    weights: Array
 
 
 class SparseSolver:
     name = "sparse"
     device = "cpu"
 
-    def __init__(self, latent: LatentModel) -> None:
+    def __init__(self, latent: LatentVector) -> None:
         self.latent = latent
         self.from_totals = _from_totals(latent)
         self.prior, self.piece = _lower_pieces(latent, self.from_totals)
@@ -34,11 +43,12 @@ class SparseSolver:
         releases = multipliers + sums.shape[0]
         self.pins = np.minimum.reduceat(latent.zero_sums.indices, latent.zero_sums.indptr[:-1])
 
-        #: For each term, the variable that each cell reads.
-        self.reads = list(
-            {f.term: e for f, e in zip(latent.fields, latent.entries, strict=True)}.values()
-        )
-        self.pairs = list(combinations_with_replacement(range(len(self.reads)), 2))
+        self.reads = []
+        for term, field in latent.last_fields.items():
+            entries, weights = field.by_cell(latent.shape)
+            entries = entries + latent.terms[term][-1].start
+            self.reads += [_Read(term, *column) for column in zip(entries.T, weights.T, strict=True)]
+        self.pairs = list(combinations_with_replacement(self.reads, 2))
         coefficients = np.r_[latent.coefficients]
         #: The variables that meet each coefficient, on one side of the diagonal.
         self.with_coefficients = np.arange(latent.size)[:, None] <= coefficients
@@ -47,7 +57,7 @@ class SparseSolver:
         groups = [
             (self.prior.row, self.prior.col),
             (variables, coefficients[terms]),
-            *((self.reads[a], self.reads[b]) for a, b in self.pairs),
+            *((a.variables, b.variables) for a, b in self.pairs),
             (self.pins, self.pins),
             (releases, self.pins),
             (releases, releases),
@@ -64,7 +74,9 @@ class SparseSolver:
 
         # Under type III only the area effects join the weeks, which minimum degree fails to see.
         choices = [slice(0)]
-        if latent.model.interaction == "III" and "space" in latent.terms:
+        cells = latent.last_fields.get("interaction")
+        is_type_iii = cells and cells.across and cells.across.rank < cells.across.size and cells.structure.is_white
+        if is_type_iii and "space" in latent.terms:
             few_areas = latent.shape[0] < 5 * latent.shape[1]
             choices = [slice(latent.terms["space"][-1].stop), *choices[few_areas:]]
         self.pattern = ldl.Pattern(self.size, rows, columns, [*map(order, choices)])
@@ -78,7 +90,7 @@ class SparseSolver:
         values = [
             of_prior,
             of_coefficients[self.with_coefficients],
-            *(site_precision for _ in self.pairs),
+            *(site_precision * a.weights * b.weights for a, b in self.pairs),
             pin,
             np.sqrt(pin),
             np.ones_like(pin),
@@ -112,13 +124,19 @@ class SparseFactor:
         held[solver.with_coefficients] = of_coefficients
         held[latent.coefficients] -= np.diag(diagonal[latent.coefficients] / 2)
         predictor = 2 * np.einsum("ij,ij->i", latent.predictor(held), latent.regression.matrix)
+        by_term = {term: np.zeros(len(predictor)) for term in latent.terms}
         for (a, b), covariance in zip(solver.pairs, of_pairs, strict=True):
-            predictor += covariance if a == b else 2 * covariance
-        totals = [*(spans[-1] for spans in latent.terms.values()), latent.coefficients]
-        return Variances(predictor, traces, np.concatenate([diagonal[span] for span in totals]))
+            share = covariance * a.weights * b.weights * (1 if a is b else 2)
+            predictor += share
+            if a.term == b.term:
+                by_term[a.term] += share
+        areas = latent.shape[0]
+        on_axis = {"area": slice(areas), "week": slice(None, None, areas), "cell": slice(None)}
+        effects = [by_term[term][on_axis[field.axis]] for term, field in latent.last_fields.items()]
+        return Variances(predictor, traces, np.concatenate([*effects, diagonal[latent.coefficients]]))
 
 
-def _from_totals(latent: LatentModel) -> sparse.csr_array:
+def _from_totals(latent: LatentVector) -> sparse.csr_array:
     """The latent vector from one in which each term's last field holds the term's total."""
     matrix = sparse.eye_array(latent.size, format="csr")
     for *parts, last in latent.terms.values():
@@ -129,7 +147,7 @@ def _from_totals(latent: LatentModel) -> sparse.csr_array:
 
 
 def _lower_pieces(
-    latent: LatentModel, from_totals: sparse.csr_array
+    latent: LatentVector, from_totals: sparse.csr_array
 ) -> tuple[sparse.coo_array, Array]:
     """The lower triangles of all pieces as one list of entries, and the piece of each entry."""
     root = latent.root @ from_totals

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.graph import Graph
-from covidst_dist.model.field import Field
+from covidst_dist.model.field import Field, Loadings
 from covidst_dist.model.terms import Term
 
 
@@ -14,5 +16,6 @@ def graph_of(clusters: Array, graph: Graph) -> Graph:
 
 
 def fields(clusters: Array, among_clusters: Graph, family: Term) -> list[Field]:
+    loadings = Loadings(clusters[:, None], np.ones((len(clusters), 1)))
     on_clusters = family.fields(among_clusters, "cluster")
-    return [replace(field, term="cluster", groups=clusters) for field in on_clusters]
+    return [replace(field, term="cluster", loadings=loadings) for field in on_clusters]
