@@ -68,10 +68,22 @@ class Factor:
 
     def solve(self, right: Array) -> Array:
         """The solution for a vector, or for each column of a matrix."""
+        return self._substitute(
+            right.reshape(len(right), -1).take(self.pattern._order, axis=0), 0
+        ).reshape(right.shape)
+
+    def colour(self, noise: Array) -> Array:
+        """From columns of white noise, draws whose precision is this positive definite matrix."""
+        return self._substitute(
+            np.ascontiguousarray(noise * np.sqrt(self.pivots)[:, None]), len(noise)
+        )
+
+    def _substitute(self, values: Array, first_step: int) -> Array:
         pattern = self.pattern
-        solution = right.reshape(len(right), -1).take(pattern._order, axis=0)
-        kernels.solve(pattern._tree, self.panels, self.pivots, solution.ravel(), solution.shape[1])
-        return solution.take(pattern._rank, axis=0).reshape(right.shape)
+        kernels.solve(
+            pattern._tree, self.panels, self.pivots, values.ravel(), values.shape[1], first_step
+        )
+        return values.take(pattern._rank, axis=0)
 
     def inverse_entries(self) -> Array:
         """The inverse at each entry of the pattern."""

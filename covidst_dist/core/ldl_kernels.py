@@ -226,10 +226,12 @@ def invert(tree: Tree, panels: Array, pivots: Array, fronts: Array, inverse: Arr
 
 
 @_kernel
-def solve(tree: Tree, panels: Array, pivots: Array, values: Array, count: int) -> None:
-    """Solve in place for `count` right-hand sides, stored side by side."""
+def solve(
+    tree: Tree, panels: Array, pivots: Array, values: Array, count: int, first_step: int
+) -> None:
+    """Solve in place for `count` right-hand sides, stored side by side: forwards, then backwards."""
     size, sides = len(pivots), uint64(count)
-    for step in range(2 * size):
+    for step in range(first_step, 2 * size):
         forward = step < size
         column = step if forward else 2 * size - 1 - step
         node = tree.owner[column]

@@ -31,9 +31,6 @@ def joint_draws(fit: Fit, panel: Panel, count: int, seed: int = 0) -> xr.Dataset
     variables = {
         "log_risk": labelled("cell", latent.predictor(vectors).T, panel, "draw"),
         "coefficient": (("draw", "term"), effects["coefficient"].T),
-        **{
-            f.term: labelled(f.axis, effects[f.term].T, panel, "draw")
-            for f in latent.fields
-        },
+        **{f.term: labelled(f.axis, effects[f.term].T, panel, "draw") for f in latent.fields},
     }
     return xr.Dataset(variables, {**panel.labels, "term": latent.regression.terms})

@@ -30,7 +30,9 @@ class Whitening:
             self._diagonals = _diagonals(field.structure, self._bases[0])
             if field.across:
                 across = _diagonals(field.across, self._bases[1])
-                self._diagonals = np.array([np.outer(a, b) for a in self._diagonals for b in across])
+                self._diagonals = np.array(
+                    [np.outer(a, b) for a in self._diagonals for b in across]
+                )
         else:
             self._diagonals = np.array([(root.data**2).sum() / field.size for root in self._roots])
             self._sums = field.zero_sums.tocoo()

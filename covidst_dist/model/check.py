@@ -11,8 +11,6 @@ from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.mesh import lengths_for
 from covidst_dist.model.observations import Observations
 from covidst_dist.model.spec import Model
-from covidst_dist.model.terms import SPACE
-from covidst_dist.model.terms.interaction import INTERACTIONS
 
 #: Raise this with any change that alters what a fit holds, so that stored fits are made again.
 ENGINE_VERSION = 1
@@ -41,7 +39,9 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
     if model.solver == "block" and model.interaction == "matern_ar1":
         raise InputError("`solver: block` cannot take `matern_ar1`. Use `solver: auto`.")
     if model.solver == "matrix_free" and model.interaction in ("none", "I"):
-        raise InputError("`solver: matrix_free` needs a structured `interaction`. Use `solver: auto`.")
+        raise InputError(
+            "`solver: matrix_free` needs a structured `interaction`. Use `solver: auto`."
+        )
     observations = Observations(LIKELIHOODS[model.likelihood], panel)
     return observations, regression(model.covariates, model.lag, panel, observations.cells)
 

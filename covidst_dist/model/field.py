@@ -123,12 +123,17 @@ class Field:
         if self.loadings is None:
             return values
         spatial = self.across or self.structure
-        reads, by_week = self.loadings.matrix(spatial.size), np.split(values, len(values) // spatial.size)
+        reads, by_week = (
+            self.loadings.matrix(spatial.size),
+            np.split(values, len(values) // spatial.size),
+        )
         return np.concatenate([reads @ week for week in by_week])
 
     def weights(self, values: Values) -> Sequence[Number]:
         along = self.structure.weights(self.sd(values), values.get(self.shape or ""))
-        across = self.across.weights(1.0, values.get(self.across_shape or "")) if self.across else [1.0]
+        across = (
+            self.across.weights(1.0, values.get(self.across_shape or "")) if self.across else [1.0]
+        )
         return [a * b for a in along for b in across]
 
     def split_weights(self, weights: Array) -> tuple[Array, Array]:

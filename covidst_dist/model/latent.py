@@ -39,7 +39,11 @@ class LatentModel(LatentVector):
         """`clusters` gives each area's, from 0, where the model has found any."""
         self.model, self.clusters = model, clusters
         self.observations, regression = check(model, panel)
-        self.support, fields, terms = support_of(model, panel), latent_fields(model, panel), model.terms
+        self.support, fields, terms = (
+            support_of(model, panel),
+            latent_fields(model, panel),
+            model.terms,
+        )
         supports = {}
         if clusters is None:
             terms.pop("cluster", None)

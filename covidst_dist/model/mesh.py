@@ -144,17 +144,28 @@ def _nodes(locations: Array, lengths: Lengths) -> Array:
     def depth(hull: Any, points: Array) -> Array:
         return -(points @ hull.equations[:, :2].T + hull.equations[:, 2]).max(axis=1)
 
-    nodes = np.vstack([_thinned(locations, lengths.cutoff), _border(outer.points[outer.vertices], lengths.outer_edge)])
+    nodes = np.vstack(
+        [
+            _thinned(locations, lengths.cutoff),
+            _border(outer.points[outer.vertices], lengths.outer_edge),
+        ]
+    )
     for hull, edge in (inner, lengths.inner_edge), (outer, lengths.outer_edge):
         lattice = _lattice(hull.min_bound, hull.max_bound, 0.85 * edge)
-        is_free = (KDTree(nodes).query(lattice)[0] > 0.45 * edge) & (depth(outer, lattice) > 0.4 * edge)
+        is_free = (KDTree(nodes).query(lattice)[0] > 0.45 * edge) & (
+            depth(outer, lattice) > 0.4 * edge
+        )
         nodes = np.vstack([nodes, lattice[is_free & (depth(hull, lattice) > 0)]])
     while True:
         triangles = Delaunay(nodes).simplices
-        edges = np.unique(np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], -1).reshape(-1, 2)), axis=0)
+        edges = np.unique(
+            np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], -1).reshape(-1, 2)), axis=0
+        )
         ends = nodes[edges]
         middles, length = ends.mean(axis=1), np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
-        too_long = length > np.where(depth(inner, middles) > 0, lengths.inner_edge, lengths.outer_edge)
+        too_long = length > np.where(
+            depth(inner, middles) > 0, lengths.inner_edge, lengths.outer_edge
+        )
         if not too_long.any():
             return nodes
         nodes = np.vstack([nodes, _thinned(middles[too_long], 0.4 * min(lengths[:2]))])
@@ -176,12 +187,16 @@ def _border(corners: Array, edge: float) -> Array:
     closed = np.vstack([corners, corners[:1]])
     along = np.append(0, np.linalg.norm(np.diff(closed, axis=0), axis=1).cumsum())
     steps = np.linspace(0, along[-1], max(8, int(along[-1] / (0.85 * edge)) + 1), endpoint=False)
-    offsets = np.column_stack([np.interp(steps, along, side) for side in closed.T]) - corners.mean(axis=0)
+    offsets = np.column_stack([np.interp(steps, along, side) for side in closed.T]) - corners.mean(
+        axis=0
+    )
     radius = np.linalg.norm(offsets, axis=1, keepdims=True)
     return corners.mean(axis=0) + offsets * (1 + 0.01 * (1 - radius / radius.max()))
 
 
 def _lattice(low: Array, high: Array, spacing: float) -> Array:
-    x, y = np.meshgrid(np.arange(low[0], high[0], spacing), np.arange(low[1], high[1], spacing * 0.75**0.5))
+    x, y = np.meshgrid(
+        np.arange(low[0], high[0], spacing), np.arange(low[1], high[1], spacing * 0.75**0.5)
+    )
     x[1::2] += spacing / 2
     return np.column_stack([x.ravel(), y.ravel()])

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covidst_dist.model.spectrum import Spectrum
 from covidst_dist.model.maths import Number, log, logistic, namespace, softplus
+from covidst_dist.model.spectrum import Spectrum
 
 #: Logits stop here, where R-INLA cuts the prior of phi.
 LOGIT_LIMIT = 12.0

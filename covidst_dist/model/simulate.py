@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed, unknown
@@ -12,10 +11,8 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.model.cells import by_area_and_week
 from covidst_dist.model.check import check_terms
 from covidst_dist.model.covariates import regression
-from covidst_dist.model.field import Field, Structure
 from covidst_dist.model.latent import latent_fields
 from covidst_dist.model.likelihoods import LIKELIHOODS
-from covidst_dist.model.maths import Values
 from covidst_dist.model.observations import sizes
 from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.spec import Model

@@ -68,6 +68,10 @@ class LatentVector:
         """A' b, for a vector or for each column of a matrix."""
         return np.concatenate([self.field_design.T @ by_cell, self.regression.matrix.T @ by_cell])
 
+    def squares(self, latent: Array) -> Array:
+        """|B_k x|^2, by piece."""
+        return np.bincount(self.piece_of_row, (self.root @ latent) ** 2)
+
     def effects(self, latent: Array) -> dict[str, Array]:
         """The terms along their axes, and the coefficients, in a vector or in each column."""
         terms = {

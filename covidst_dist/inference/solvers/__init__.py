@@ -7,7 +7,12 @@ from covidst_dist.inference.solvers.base import Solver
 from covidst_dist.model.latent import LatentModel
 
 #: Imported on use, so that a model which needs no JAX never waits for it.
-_SOLVERS = {"dense": "DenseSolver", "sparse": "SparseSolver", "block": "BlockSolver"}
+_SOLVERS = {
+    "dense": "DenseSolver",
+    "sparse": "SparseSolver",
+    "block": "BlockSolver",
+    "matrix_free": "MatrixFreeSolver",
+}
 
 
 def solver_for(latent: LatentModel) -> Solver:

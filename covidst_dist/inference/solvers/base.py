@@ -9,6 +9,15 @@ from typing import NamedTuple, Protocol
 from covidst_dist.core.arrays import Array
 
 
+class Sampled(NamedTuple):
+    """What comes with variances that are estimated from draws."""
+
+    #: The same estimate of the traces under the prior, whose errors are much alike.
+    prior_traces: Array
+    #: The predictor's variances from each half of the draws.
+    halves: Array
+
+
 class Variances(NamedTuple):
     #: diag(A S A'), by cell.
     predictor: Array
@@ -16,12 +25,13 @@ class Variances(NamedTuple):
     traces: Array
     #: Of each reported term and then the coefficients, end to end.
     effects: Array
+    sampled: Sampled | None = None
 
 
 class Factor(Protocol):
     @property
     def log_det(self) -> float:
-        """Of H where the zero sums hold, up to a constant that is the solver's own."""
+        """Of H where the zero sums hold, up to a constant that is the solver's own; or NaN."""
 
     def solve(self, right: Array) -> Array:
         """S times a vector or a matrix."""

@@ -85,7 +85,10 @@ class BlockFactor:
         }
         for name, spans in latent.terms.items():
             if name not in effects:
-                places, field = np.searchsorted(arranged.static, [np.r_[s] for s in spans]), latent.last_fields[name]
+                places, field = (
+                    np.searchsorted(arranged.static, [np.r_[s] for s in spans]),
+                    latent.last_fields[name],
+                )
                 total = sum(static[np.ix_(a, b)] for a in places for b in places)
                 effects[name] = field.along_axis(field.along_axis(np.asarray(total)).T).diagonal()
         effects["coefficient"] = static.diagonal()[-len(latent.regression.terms) :]

@@ -76,9 +76,7 @@ class Arrangement:
 
         terms, size = len(latent.regression.terms), len(self._owner)
         by_area = [
-            field.along_axis(np.eye(field.size))
-            for field in latent.fields
-            if field.axis == "area"
+            field.along_axis(np.eye(field.size)) for field in latent.fields if field.axis == "area"
         ]
         area_effect = np.hstack([*by_area, np.zeros((areas, terms))])
         area_columns, moved = np.eye(areas), np.zeros((size, len(self.static)))

@@ -47,7 +47,9 @@ class SparseSolver:
         for term, field in latent.last_fields.items():
             entries, weights = field.by_cell(latent.shape)
             entries = entries + latent.terms[term][-1].start
-            self.reads += [_Read(term, *column) for column in zip(entries.T, weights.T, strict=True)]
+            self.reads += [
+                _Read(term, *column) for column in zip(entries.T, weights.T, strict=True)
+            ]
         self.pairs = list(combinations_with_replacement(self.reads, 2))
         coefficients = np.r_[latent.coefficients]
         #: The variables that meet each coefficient, on one side of the diagonal.
@@ -75,7 +77,12 @@ class SparseSolver:
         # Under type III only the area effects join the weeks, which minimum degree fails to see.
         choices = [slice(0)]
         cells = latent.last_fields.get("interaction")
-        is_type_iii = cells and cells.across and cells.across.rank < cells.across.size and cells.structure.is_white
+        is_type_iii = (
+            cells
+            and cells.across
+            and cells.across.rank < cells.across.size
+            and cells.structure.is_white
+        )
         if is_type_iii and "space" in latent.terms:
             few_areas = latent.shape[0] < 5 * latent.shape[1]
             choices = [slice(latent.terms["space"][-1].stop), *choices[few_areas:]]
@@ -133,7 +140,9 @@ class SparseFactor:
         areas = latent.shape[0]
         on_axis = {"area": slice(areas), "week": slice(None, None, areas), "cell": slice(None)}
         effects = [by_term[term][on_axis[field.axis]] for term, field in latent.last_fields.items()]
-        return Variances(predictor, traces, np.concatenate([*effects, diagonal[latent.coefficients]]))
+        return Variances(
+            predictor, traces, np.concatenate([*effects, diagonal[latent.coefficients]])
+        )
 
 
 def _from_totals(latent: LatentVector) -> sparse.csr_array:

@@ -33,9 +33,13 @@ def structure(mesh: Mesh) -> Structure:
         shifted = spectrum.weights @ log(spectrum.values + kappa_squared) + log(kappa_squared)
         return 2 * shifted - size * log(kappa_squared * sd**2)
 
-    return Structure(roots(*mesh.elements), weights, log_det, no_sums(size), typical_shape=mesh.reach)
+    return Structure(
+        roots(*mesh.elements), weights, log_det, no_sums(size), typical_shape=mesh.reach
+    )
 
 
 def fields(mesh: Mesh, prefix: str) -> list[Field]:
     sd, reach = itemgetter(f"{prefix}_sd"), f"{prefix}_range"
-    return [Field("space", "area", structure(mesh), sd, reach, loadings=mesh.loadings(mesh.locations))]
+    return [
+        Field("space", "area", structure(mesh), sd, reach, loadings=mesh.loadings(mesh.locations))
+    ]

@@ -1,0 +1,155 @@
+"""Solves with the posterior precision by preconditioned conjugate gradients.
+
+The interaction lives on the device. The other effects are few and stay on the host, where the
+sparse solver for the model without the interaction preconditions them.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import sparse
+
+from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import FitError
+from covidst_dist.inference.solvers import grid_operator as on_grid
+from covidst_dist.inference.solvers.separable import Separable
+from covidst_dist.inference.solvers.sparse import SparseSolver
+from covidst_dist.model.vector import LatentVector
+
+_MOST_STEPS = 2000
+#: The error of a step is judged by how far this many later ones move (Hestenes and Stiefel).
+_HINDSIGHT = 4
+
+
+class Parts:
+    """A latent vector as the interaction and the rest, with what does not change between solves."""
+
+    def __init__(self, latent: LatentVector) -> None:
+        areas, weeks = latent.shape
+        self.field, (self.span,) = latent.last_fields["interaction"], latent.terms["interaction"]
+        others = [field for field in latent.fields if field is not self.field]
+        self.rest = rest = LatentVector(others, latent.regression, latent.shape)
+        self.in_rest = np.delete(np.arange(latent.size), self.span)
+        self.own_pieces = latent.field_of_piece == latent.spans.index(self.span)
+        self.places = self.field.size // weeks
+        self.to_areas = sparse.eye_array(areas, format="csr")
+        if self.field.loadings:
+            self.to_areas = self.field.loadings.matrix(self.places)
+
+        covariates = latent.regression.matrix.reshape(weeks, areas, -1)
+        is_static = (covariates == covariates[0]).all(axis=(0, 1))
+        self.weekly_terms = np.r_[rest.coefficients][~is_static]
+        self.covariates = covariates[..., ~is_static].swapaxes(0, 1)
+        axis = np.repeat([field.axis for field in others], [field.size for field in others])
+        self.by_area = sparse.hstack(
+            [
+                rest.field_design[:areas] * (axis == "area"),
+                sparse.csr_array(covariates[0] * is_static),
+            ],
+            "csr",
+        )
+        self.by_week = sparse.hstack(
+            [
+                rest.field_design[::areas] * (axis == "week"),
+                sparse.csr_array((weeks, len(is_static))),
+            ],
+            "csr",
+        )
+        self.rest_solver, self.separable = SparseSolver(rest), Separable(self.field, self.to_areas)
+
+
+class ConjugateGradients:
+    def __init__(self, parts: Parts, weights: Array, site_precision: Array) -> None:
+        self._parts, field, rest = parts, parts.field, parts.rest
+        assert field.across
+        along, across = field.split_weights(weights[parts.own_pieces])
+        over_weeks, self.across = (
+            field.structure.precision(along).toarray(),
+            field.across.precision(across),
+        )
+        width = 1 + max(
+            np.ptp((root.T @ root).nonzero(), axis=0).max(initial=0)
+            for root in field.structure.roots
+        )
+        self.bands = np.array([np.pad(over_weeks.diagonal(gap), (0, gap)) for gap in range(width)])
+        self.sites = site_precision.reshape(len(over_weeks), -1).T
+        self._separable = parts.separable.factorise(over_weeks, self.across, self.sites)
+        rest_weights = weights[~parts.own_pieces]
+        self._rest_factor = parts.rest_solver.factorise(rest_weights, site_precision)
+        self._rest_prior = rest.root.T @ (rest.root * rest_weights[rest.piece_of_row, None])
+        with jax.enable_x64():
+            reads = [
+                on_grid.Rows.of(m) if field.loadings else None
+                for m in (parts.to_areas, parts.to_areas.T.tocsr())
+            ]
+            dense = map(jnp.asarray, (self.sites, parts.covariates, self._separable.modes))
+            self._operator = on_grid.Operator(
+                on_grid.Rows.of(self.across), jnp.asarray(self.bands), *reads, *dense
+            )
+        #: The most that any solve has taken.
+        self.steps = 0
+
+    def solve(self, right: Array, relative: float, absolute: float = 0.0) -> Array:
+        """For each column, to an error whose squared posterior sds are below either bound."""
+        parts, count = self._parts, right.shape[1]
+        with jax.enable_x64():
+            grid = jnp.asarray(right[parts.span].reshape(-1, parts.places, count).swapaxes(0, 1))
+            grid, rest = self._iterate(grid, right[parts.in_rest], relative, absolute)
+        solution = np.empty_like(right)
+        solution[parts.span] = np.asarray(grid).swapaxes(0, 1).reshape(-1, count)
+        solution[parts.in_rest] = rest
+        return solution
+
+    def _iterate(
+        self, left: jax.Array, rest_left: Array, relative: float, absolute: float
+    ) -> tuple[jax.Array, Array]:
+        one = np.ones(rest_left.shape[1])
+        grid, rest = jnp.zeros_like(left), np.zeros_like(rest_left)
+        heading, rest_heading, size = self._precondition(left, rest_left)
+        gains = []
+        for step in range(1, _MOST_STEPS):
+            product, rest_product, curvature = self._apply(heading, rest_heading)
+            length = size / np.maximum(curvature, 1e-300)
+            grid, left = (
+                on_grid.add_scaled(grid, one, length, heading),
+                on_grid.add_scaled(left, one, -length, product),
+            )
+            rest, rest_left = rest + length * rest_heading, rest_left - length * rest_product
+            gains.append(length * size)
+            if (sum(gains[-_HINDSIGHT:]) <= np.maximum(relative * sum(gains), absolute)).all():
+                self.steps = max(self.steps, step)
+                return grid, rest
+            better, rest_better, new_size = self._precondition(left, rest_left)
+            kept, size = new_size / np.maximum(size, 1e-300), new_size
+            heading, rest_heading = (
+                on_grid.add_scaled(heading, kept, one, better),
+                kept * rest_heading + rest_better,
+            )
+        raise FitError(
+            f"The matrix-free solver did not converge in {_MOST_STEPS} steps. Use fewer areas or "
+            "weeks with `solver: sparse`, or another interaction."
+        )
+
+    def _apply(self, grid: jax.Array, rest: Array) -> tuple[jax.Array, Array, Array]:
+        parts = self._parts
+        product, *sums = on_grid.apply(
+            self._operator,
+            grid,
+            parts.by_area @ rest,
+            parts.by_week @ rest,
+            rest[parts.weekly_terms],
+        )
+        by_area, by_week, of_slopes, inner = map(np.asarray, sums)
+        rest_product = (
+            self._rest_prior @ rest + parts.by_area.T @ by_area + parts.by_week.T @ by_week
+        )
+        rest_product[parts.weekly_terms] += of_slopes
+        return product, rest_product, inner + (rest * rest_product).sum(axis=0)
+
+    def _precondition(self, left: jax.Array, rest_left: Array) -> tuple[jax.Array, Array, Array]:
+        in_modes = on_grid.to_modes(self._operator, left)
+        rest = self._rest_factor.solve(rest_left)
+        grid, inner = on_grid.from_modes(
+            self._operator, self._separable.solve(np.asarray(in_modes)), left
+        )
+        return grid, rest, np.asarray(inner) + (rest * rest_left).sum(axis=0)

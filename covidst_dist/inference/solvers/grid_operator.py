@@ -1,0 +1,105 @@
+"""The posterior precision as an operator on the interaction's grid, in JAX. Nothing is formed.
+
+Arrays run over places (areas or mesh nodes), weeks, and the right-hand sides being solved together.
+All the other effects reach the grid as one value by area and one by week, and through the
+covariates that vary in both.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+
+class Rows(NamedTuple):
+    """A sparse matrix as gathers of a fixed width, which XLA does quickly, and what is left over."""
+
+    columns: Array
+    values: Array
+    more_rows: Array
+    more_columns: Array
+    more_values: Array
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Rows":
+        counts = np.diff(matrix.indptr)
+        width = max(1, int(np.quantile(counts, 0.85)))
+        row = np.repeat(np.arange(len(counts)), counts)
+        slot = np.arange(len(row)) - matrix.indptr[row]
+        fits = slot < width
+        columns, values = np.zeros((width, len(counts)), np.int32), np.zeros((width, len(counts)))
+        columns[slot[fits], row[fits]], values[slot[fits], row[fits]] = (
+            matrix.indices[fits],
+            matrix.data[fits],
+        )
+        return jax.device_put(
+            cls(columns, values, row[~fits], matrix.indices[~fits], matrix.data[~fits])
+        )  # type: ignore[arg-type]
+
+    def times(self, grid: Array) -> Array:
+        flat = grid.reshape(len(grid), -1)
+        pairs = zip(self.values, self.columns, strict=True)
+        total = sum(
+            (v[:, None] * flat.at[c].get(mode="promise_in_bounds") for v, c in pairs), jnp.zeros(())
+        )
+        total = total.at[self.more_rows].add(self.more_values[:, None] * flat[self.more_columns])
+        return total.reshape(-1, *grid.shape[1:])
+
+
+class Operator(NamedTuple):
+    across: Rows
+    #: The diagonals of the precision over weeks, from the main one outwards, padded with zeros.
+    bands: Array
+    #: From places to areas and back, or None where the places are the areas.
+    to_areas: Rows | None
+    to_places: Rows | None
+    site_precision: Array
+    #: By area, week and term.
+    covariates: Array
+    #: Weeks x modes: the basis in which the preconditioner decouples.
+    modes: Array
+
+
+@jax.jit
+def apply(
+    operator: Operator, grid: Array, by_area: Array, by_week: Array, slopes: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """H times a vector, in the same four parts, and the grid's share of the inner product."""
+    predictor = operator.to_areas.times(grid) if operator.to_areas else grid
+    predictor += by_area[:, None] + by_week + operator.covariates @ slopes
+    weighted = operator.site_precision[..., None] * predictor
+    over_weeks = operator.bands[0, :, None] * grid
+    for gap, band in enumerate(operator.bands[1:, :, None], 1):
+        over_weeks += jnp.pad(band[:-gap] * grid[:, gap:], [(0, 0), (0, gap), (0, 0)])
+        over_weeks += jnp.pad(band[:-gap] * grid[:, :-gap], [(0, 0), (gap, 0), (0, 0)])
+    product = operator.across.times(over_weeks)
+    product += operator.to_places.times(weighted) if operator.to_places else weighted
+    of_slopes = jnp.einsum("itp,itm->pm", operator.covariates, weighted)
+    return (
+        product,
+        weighted.sum(axis=1),
+        weighted.sum(axis=0),
+        of_slopes,
+        (grid * product).sum(axis=(0, 1)),
+    )
+
+
+@jax.jit
+def to_modes(operator: Operator, residual: Array) -> Array:
+    return jnp.einsum("tk,itm->ikm", operator.modes, residual)
+
+
+@jax.jit
+def from_modes(operator: Operator, solved: Array, residual: Array) -> tuple[Array, Array]:
+    """The preconditioned residual, and its inner product with the residual."""
+    grid = jnp.einsum("tk,ikm->itm", operator.modes, solved)
+    return grid, (grid * residual).sum(axis=(0, 1))
+
+
+@partial(jax.jit, donate_argnums=0)
+def add_scaled(target: Array, own_scale: Array, scale: Array, other: Array) -> Array:
+    return own_scale * target + scale * other
