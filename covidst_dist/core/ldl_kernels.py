@@ -230,22 +230,37 @@ def solve(
     tree: Tree, panels: Array, pivots: Array, values: Array, count: int, first_step: int
 ) -> None:
     """Solve in place for `count` right-hand sides, stored side by side: forwards, then backwards."""
-    size, sides = len(pivots), uint64(count)
+    size, sides, held = len(pivots), uint64(count), np.empty(count)
     for step in range(first_step, 2 * size):
-        forward = step < size
-        column = step if forward else 2 * size - 1 - step
+        column = step if step < size else 2 * size - 1 - step
         node = tree.owner[column]
         start, height = tree.row_start[node], tree.row_start[node + 1] - tree.row_start[node]
         j = column - tree.first[node]
-        panel, own = tree.panel_start[node] + j * height, uint64(column * count)
-        if not forward:
+        rows, scales = uint64(start + j + 1), uint64(tree.panel_start[node] + j * height + j + 1)
+        below, own = uint64(height - j - 1), uint64(column * count)
+        if count == 1 and step < size:
+            known = values[own]
+            for i in range(below):
+                values[uint64(tree.rows[rows + i])] -= panels[scales + i] * known
+        elif count == 1:
+            total = values[own] / pivots[column]
+            for i in range(below):
+                total -= panels[scales + i] * values[uint64(tree.rows[rows + i])]
+            values[own] = total
+        elif step < size:
+            # A copy cannot overlap the rows that it updates, which lets these loops vectorise.
             for side in range(sides):
-                values[own + side] /= pivots[column]
-        for i in range(j + 1, height):
-            scale, other = panels[uint64(panel + i)], uint64(tree.rows[uint64(start + i)] * count)
-            target, source = (other, own) if forward else (own, other)
-            if count == 1:
-                values[target] -= scale * values[source]
-            else:
+                held[side] = values[own + side]
+            for i in range(below):
+                scale, other = panels[scales + i], uint64(tree.rows[rows + i] * count)
                 for side in range(sides):
-                    values[target + side] -= scale * values[source + side]
+                    values[other + side] -= scale * held[side]
+        else:
+            for side in range(sides):
+                held[side] = values[own + side] / pivots[column]
+            for i in range(below):
+                scale, other = panels[scales + i], uint64(tree.rows[rows + i] * count)
+                for side in range(sides):
+                    held[side] -= scale * values[other + side]
+            for side in range(sides):
+                values[own + side] = held[side]

@@ -1,5 +1,6 @@
 """What an engine hands to scoring. Arrays run over cells, through the areas week by week."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,6 +37,9 @@ class Posterior:
     predictor: Marginals
     #: The predictor less that week's overall level.
     in_week: Marginals
+    #: The probability of a risk above 1, and of one above that week's level.
+    exceedance: Array
+    exceedance_in_week: Array
     #: Each latent term, and `coefficient`.
     effects: dict[str, Marginals]
     #: By level and term.
@@ -51,3 +55,5 @@ class Posterior:
     diagnostics: dict[str, Any]
     #: What joint draws are later made from: variables of the stored fit, with their dimensions.
     state: dict[str, tuple[tuple[str, ...], Array]]
+    #: Where variances come from draws, the cavities that each half of them would give.
+    halves: Sequence[Cavities] = ()

@@ -19,10 +19,14 @@ def exceedance(mean: ArrayLike, sd: ArrayLike, skew: ArrayLike, threshold: Array
 
 
 def quantile(mean: ArrayLike, sd: ArrayLike, skew: ArrayLike, p: float) -> Array:
+    return np.asarray(mean) + np.asarray(sd) * from_normal(ndtri(p), skew)
+
+
+def from_normal(z: ArrayLike, skew: ArrayLike) -> Array:
+    """The standardised value at the same quantile as z."""
     skewness = _bounded(skew)
-    step = ndtri(p) / 6 - skewness / 36
-    standard = 2 * step * (3 + 3 * skewness * step + (skewness * step) ** 2)
-    return np.asarray(mean) + np.asarray(sd) * standard
+    step = np.asarray(z) / 6 - skewness / 36
+    return 2 * step * (3 + 3 * skewness * step + (skewness * step) ** 2)
 
 
 def _bounded(skew: ArrayLike) -> Array:

@@ -1,8 +1,11 @@
 """Joint posterior draws from a stored fit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import xarray as xr
 
+from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
@@ -17,20 +20,42 @@ from covidst_dist.model.spec import Model
 
 def joint_draws(fit: Fit, panel: Panel, count: int, seed: int = 0) -> xr.Dataset:
     """`log_risk`, `coefficient` and each latent term, along `draw`, on the panel of the fit."""
+    draws = xr.concat(
+        draw_chunks(fit, panel, count, seed),
+        "draw",
+        data_vars="all",
+        coords="minimal",
+        compat="override",
+        join="override",
+    )
+    return draws.isel(draw=np.random.default_rng(seed).permutation(count))
+
+
+def draw_chunks(fit: Fit, panel: Panel, count: int, seed: int = 0) -> Iterator[xr.Dataset]:
+    """The same, a few draws at a time. Only all the chunks together are a fair sample."""
+    latent, panel = latent_of(fit, panel)
+    for vectors in latent_draws(latent, fit, count, seed):
+        effects = latent.effects(vectors)
+        variables = {
+            "log_risk": labelled("cell", latent.predictor(vectors).T, panel, "draw"),
+            "coefficient": (("draw", "term"), effects["coefficient"].T),
+            **{f.term: labelled(f.axis, effects[f.term].T, panel, "draw") for f in latent.fields},
+        }
+        yield xr.Dataset(variables, {**panel.labels, "term": latent.regression.terms})
+
+
+def latent_of(fit: Fit, panel: Panel) -> tuple[LatentModel, Panel]:
+    """The fit's model again, and the weeks of the panel that it saw."""
     model = Model.from_settings(fit.model)
+    if model.is_baseline:
+        raise InputError(f"`engine: {model.engine}` has no posterior to draw from.")
     panel = without_weeks_lost_to_lag(model, panel)
-    if (
-        Observations(LIKELIHOODS[model.likelihood], panel).digest
-        != fit.dataset.attrs["observations_id"]
-    ):
+    seen = Observations(LIKELIHOODS[model.likelihood], panel)
+    if seen.digest != fit.dataset.attrs["observations_id"]:
         raise InputError("This panel is not the one that the fit saw. Pass that panel.")
     clusters = fit.dataset["cluster"].values - 1 if "cluster" in fit.dataset else None
-    latent = LatentModel(model, panel, clusters)
-    vectors = engine_for(model).draw(latent, fit.dataset, count, np.random.default_rng(seed))
-    effects = latent.effects(vectors)
-    variables = {
-        "log_risk": labelled("cell", latent.predictor(vectors).T, panel, "draw"),
-        "coefficient": (("draw", "term"), effects["coefficient"].T),
-        **{f.term: labelled(f.axis, effects[f.term].T, panel, "draw") for f in latent.fields},
-    }
-    return xr.Dataset(variables, {**panel.labels, "term": latent.regression.terms})
+    return LatentModel(model, panel, clusters), panel
+
+
+def latent_draws(latent: LatentModel, fit: Fit, count: int, seed: int) -> Iterator[Array]:
+    return engine_for(latent.model).draw(latent, fit.dataset, count, np.random.default_rng(seed))

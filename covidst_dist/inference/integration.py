@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import ndtr, ndtri
+from scipy.special import logsumexp, ndtr, ndtri, softmax
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import FitError
 from covidst_dist.core.posterior import LEVELS
-from covidst_dist.inference.mode import Mode
+from covidst_dist.inference import cost
+from covidst_dist.inference.mode import Mode, find_mode
 from covidst_dist.inference.propagation import Point
 from covidst_dist.inference.ridges import Tracer
 from covidst_dist.inference.surface import Surface
 
+#: Little data gives the least Gaussian hyperparameters, and also affords the most points.
+_CHEAP_SWEEP_SECONDS = 1.5e-3
 _SAMPLE_SIZE = 8192
 #: The second round is made if the first misses the ridges' log density by more than the surprise.
 _PROBES_PER_HYPERPARAMETER = (24, 96)
@@ -28,13 +32,22 @@ class Integral(NamedTuple):
     quantiles: Array
     points: list[Point]
     weights: Array
+    mode: Mode
+    #: Up to a constant that depends on the model and the solver, but not on the counts.
+    log_evidence: float
+    is_cheap: bool
 
 
-def integrate(surface: Surface, mode: Mode, *, probe: bool) -> Integral:
-    """With `probe`, points between the ridges correct for dependence among them."""
-    size = len(mode.curvature)
+def integrate(surface: Surface) -> Integral:
+    """Where sweeps are cheap, probes between the ridges correct for dependence among them."""
+    latent, mode = surface.propagation.latent, find_mode(surface)
+    size, log_evidence = len(mode.curvature), mode.point.log_density
+    is_cheap = cost.sweep_seconds(latent.model, latent.shape) < _CHEAP_SWEEP_SECONDS
+    is_cheap &= not surface.propagation.solver.draws
     if size == 0:
-        return Integral(np.empty((len(LEVELS), 0)), [mode.point], np.ones(1))
+        return Integral(
+            np.empty((len(LEVELS), 0)), [mode.point], np.ones(1), mode, log_evidence, is_cheap
+        )
     tracer = Tracer(surface, mode)
     points = tracer.points
 
@@ -47,7 +60,8 @@ def integrate(surface: Surface, mode: Mode, *, probe: bool) -> Integral:
 
     normal = _WIDENING * _even_normal_sample(_SAMPLE_SIZE, size)
     log_weights = -(normal**2).sum(axis=1) * (1 - _WIDENING**-2) / 2
-    if probe and size > 1:
+    log_weights -= logsumexp(log_weights)
+    if is_cheap and size > 1:
         from scipy.interpolate import RBFInterpolator
 
         probes, error = np.empty((0, size)), np.empty(0)
@@ -60,10 +74,10 @@ def integrate(surface: Surface, mode: Mode, *, probe: bool) -> Integral:
             probes, error = np.vstack([probes, more]), np.append(error, seen - foreseen)
             if np.ptp(np.quantile(error, [0.25, 0.75])) < _SURPRISE:
                 break
-        error = np.maximum(error - np.median(error), -5)
+        error = np.maximum(error, np.median(error) - 5) - mode.point.log_density
         log_weights += np.clip(RBFInterpolator(probes, error)(normal), error.min(), error.max())
-    weights = np.exp(log_weights - log_weights.max())
-    weights /= weights.sum()
+    log_evidence += logsumexp(log_weights) + sum(ridge.log_mass for ridge in tracer.ridges)
+    weights = softmax(log_weights)
     sample = surface.values(place(normal)[0])
     # A point far off a ridge can match moments, but its leave-one-out scores would be absurd.
     lowest = max(point.log_density for point in points) - _FURTHEST_DROP - size
@@ -71,7 +85,7 @@ def integrate(surface: Surface, mode: Mode, *, probe: bool) -> Integral:
     candidates = surface.values(np.array([point.position for point in points]))
     chosen, shares = representatives(candidates, sample, weights)
     quantiles = np.array([_quantiles(column, weights) for column in sample.T]).T
-    return Integral(quantiles, [points[i] for i in chosen], shares)
+    return Integral(quantiles, [points[i] for i in chosen], shares, mode, log_evidence, is_cheap)
 
 
 def representatives(candidates: Array, sample: Array, weights: Array) -> tuple[Array, Array]:
@@ -90,6 +104,10 @@ def representatives(candidates: Array, sample: Array, weights: Array) -> tuple[A
 
     shares = nnls(features(candidates), features(sample) @ weights, maxiter=10_000)[0]
     chosen = np.flatnonzero(shares > 1e-9)
+    if not chosen.size:
+        raise FitError(
+            "The hyperparameters' posterior could not be traced. Try the default priors, or `engine: nuts`."
+        )
     return chosen, shares[chosen] / shares[chosen].sum()
 
 

@@ -41,7 +41,7 @@ def climb(surface: Surface, best: Point, free: Array, near_enough: float) -> Mod
         step = _newton_step(surface, best, curvature, free)
         distance = float(best.gradient @ step)
         if distance < near_enough or reach < 1e-3:
-            if best.residual < TOLERANCE or best.sweeps > 20:
+            if best.residual < max(TOLERANCE, surface.propagation.tolerance) or best.sweeps > 20:
                 break
             best = path[-1] = surface.at(best.position, [best])
             continue
@@ -72,7 +72,8 @@ def _curvature(best: Point, path: list[Point]) -> Array:
             change += (0.1 * foreseen - seen) / (foreseen - seen) * (expected - change)
         curvature += np.outer(change, change) / (step @ change)
         curvature -= np.outer(expected, expected) / foreseen
-    return curvature
+    # Rounding must not leave it singular.
+    return curvature + 1e-9 * np.diag(np.abs(curvature.diagonal()) + best.information.diagonal())
 
 
 def _newton_step(surface: Surface, point: Point, curvature: Array, free: Array) -> Array:

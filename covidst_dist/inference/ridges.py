@@ -40,6 +40,11 @@ class Ridge:
     log_density: Array
     offsets: Array
 
+    @property
+    def log_mass(self) -> float:
+        highest = self.log_density.max()
+        return highest + np.log(np.trapezoid(np.exp(self.log_density - highest), self.positions))
+
     def at(self, probabilities: Array) -> tuple[Array, Array]:
         """The offsets from the mode at these quantiles, and the log density there."""
         density = np.exp(self.log_density - self.log_density.max())
@@ -58,6 +63,10 @@ class Tracer:
     def __init__(self, surface: Surface, mode: Mode) -> None:
         self._surface, self._centre = surface, mode.point
         self.points = [mode.point]
+        #: A gamma prior has a sharp mode of its own, which may lie beyond a valley.
+        self._may_have_two_modes = any(
+            choice.family == "gamma" for choice in surface.propagation.latent.model.priors.values()
+        )
         #: For each traced ridge: its direction, and the fall of the gradient per unit along it.
         self._traced: list[tuple[Array, Array]] = []
         order = np.argsort(np.linalg.inv(mode.curvature).diagonal())
@@ -99,10 +108,19 @@ class Tracer:
             position *= max(sds / (-2 * knot.log_density) ** 0.5, 0.1)
             knot, first = self._visit(position * direction, axis, direction)
         knots = [middle, knot]
-        while abs(end - knot.along) > 1e-6 and not _tail_is_known(knots):
-            position = min(2 * knot.along, end, key=abs)
-            offset = self._extend(axis, knots[-2], knot, position)
-            knot = self._visit(offset, axis, direction)[0]
+        while abs(end - knot.along) > 1e-6 and not self._tail_is_known(knots):
+            last, stride = knot, knot.along
+            if self._may_have_two_modes:
+                stride = min(stride, np.sign(stride), key=abs)
+            position = min(last.along + stride, end, key=abs)
+            for _ in range(4):
+                knot = self._visit(self._extend(axis, knots[-2], last, position), axis, direction)[
+                    0
+                ]
+                # No cubic follows a step that runs into the wall of a prior.
+                if knot.log_density > last.log_density - 4 * _NEGLIGIBLE_DROP:
+                    break
+                position = (position + last.along) / 2
             knots.append(knot)
         return knots[1:], first
 
@@ -146,16 +164,16 @@ class Tracer:
         here = self._centre.position[axis]
         return self._surface.lower[axis] - here, self._surface.upper[axis] - here
 
-
-def _tail_is_known(knots: list[_Knot]) -> bool:
-    last = knots[-1]
-    drop = max(knot.log_density for knot in knots) - last.log_density
-    # On a parabola this product is twice the drop; on a heavy tail it is less.
-    steepness = -(last.slope + knots[0].slope) * last.along
-    falling = last.slope * last.along < 0
-    return (drop > _NEGLIGIBLE_DROP and falling) or (
-        drop > 1 and falling and steepness > -1.8 * last.log_density
-    )
+    def _tail_is_known(self, knots: list[_Knot]) -> bool:
+        last = knots[-1]
+        drop = max(knot.log_density for knot in knots) - last.log_density
+        if last.slope * last.along >= 0:
+            return drop > 6 * _NEGLIGIBLE_DROP
+        if self._may_have_two_modes:
+            return drop > 3 * _NEGLIGIBLE_DROP
+        # On a parabola this product is twice the drop; on a heavy tail it is less.
+        steepness = -(last.slope + knots[0].slope) * last.along
+        return drop > _NEGLIGIBLE_DROP or (drop > 1 and steepness > -1.8 * last.log_density)
 
 
 def _tabulate(knots: list[_Knot], lowest: float, highest: float) -> Ridge:
@@ -169,7 +187,9 @@ def _tabulate(knots: list[_Knot], lowest: float, highest: float) -> Ridge:
     share = (positions - x[left]) / width
     t = np.clip(share, 0, 1)
     rise = y[left + 1] - y[left]
-    start, end = slope[left] * width, slope[left + 1] * width
+    # Slopes far steeper than the rise would make the cubic invent a peak between the knots.
+    limit = 3 * np.abs(rise) + 2
+    start, end = (np.clip(slope[knot] * width, -limit, limit) for knot in (left, left + 1))
     inside = y[left] + t * rise + t * (1 - t) * ((1 - t) * (start - rise) + t * (rise - end))
     beyond = share - t
     tail = beyond * np.where(beyond > 0, end, start) + beyond**2 * np.minimum(end - start, 0) / 2

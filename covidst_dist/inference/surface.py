@@ -3,8 +3,10 @@
 import numpy as np
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import FitError
 from covidst_dist.inference.checkpoint import Checkpoint, Journal
 from covidst_dist.inference.coordinates import Coordinates
+from covidst_dist.inference.gradient import STEP
 from covidst_dist.inference.propagation import TOLERANCE, Point, Propagation
 
 
@@ -22,28 +24,65 @@ class Surface:
         theta, jacobian = self.coordinates.theta(position), self.coordinates.jacobian(position)
 
         def settle() -> Point:
-            sites = (
-                self._sites_near(position, known) if known else self.propagation.first_sites(theta)
-            )
-            return self.propagation.settle(theta, sites, tolerance)
+            if not known:
+                return self.propagation.settle(
+                    theta, self.propagation.first_sites(theta), tolerance
+                )
+            sites, mean = self._start_near(position, known)
+            return self.propagation.settle(theta, sites, tolerance, mean)
 
         point = Point(*self._journal.step(settle, lambda saved: np.allclose(saved[0], theta)))
         self.sweeps += int(point.sweeps)
-        return point._replace(
+        point = point._replace(
             position=position,
             gradient=point.gradient @ jacobian,
             information=jacobian.T @ point.information @ jacobian,
         )
+        if self.propagation.solver.draws:
+            point = point._replace(log_density=self._integrated(point, known) if known else 0.0)
+        elif not np.isfinite(point.log_density):
+            raise FitError(
+                "The evidence is not finite. Check for extreme counts, or simplify the model."
+            )
+        return point
 
     def values(self, positions: Array) -> Array:
         """Hyperparameters on their natural scale, for positions in rows."""
         values = self.propagation.latent.values(self.coordinates.theta(positions).T)
         return np.column_stack(list(values.values()))
 
-    def _sites_near(self, position: Array, known: list[Point]) -> Array:
-        """The nearest point's sites, plus the trend among its neighbours."""
+    def _integrated(self, point: Point, known: list[Point]) -> float:
+        """The log density from that of the nearest point and the gradients at both.
+
+        The prior is exact. The evidence is taken as quadratic in the natural values, which holds
+        even along a plateau.
+        """
+        start = min(
+            known,
+            key=lambda other: (gap := other.position - point.position) @ point.information @ gap,
+        )
+        coordinates, steps = self.coordinates, STEP * np.eye(len(point.position))
+
+        def prior_and_values(position: Array) -> Array:
+            log_prior = self.propagation.latent.log_prior(coordinates.theta(position))
+            return np.array([log_prior, *map(coordinates.natural, range(len(position)), position)])
+
+        slopes = []
+        for end in start, point:
+            local = np.array(
+                [
+                    prior_and_values(end.position + h) - prior_and_values(end.position - h)
+                    for h in steps
+                ]
+            ) / (2 * STEP)
+            slopes.append((end.gradient - local[:, 0]) / local[:, 1:].diagonal())
+        change = prior_and_values(point.position) - prior_and_values(start.position)
+        return start.log_density + change[0] + np.mean(slopes, axis=0) @ change[1:]
+
+    def _start_near(self, position: Array, known: list[Point]) -> tuple[Array, Array]:
+        """The nearest point's sites and mean, plus the trend among its neighbours."""
         if len(known) == 1:
-            return known[0].sites
+            return known[0].sites, known[0].mean
         whiten = np.linalg.cholesky(known[0].information)
         offsets = (np.array([point.position for point in known]) - position) @ whiten
         distances = (offsets**2).sum(axis=1)
@@ -53,9 +92,9 @@ class Surface:
         penalty = 0.02 * distances[others] ** 2 / max(distances[nearest], 1e-9) + 0.01
         shares = np.linalg.solve(spans @ spans.T + np.diag(penalty), -spans @ offsets[nearest])
         base = known[nearest]
-        sites = base.sites + sum(
-            share * (known[other].sites - base.sites)
-            for share, other in zip(shares, others, strict=True)
-        )
+        sites, mean = base.sites.copy(), base.mean.copy()
+        for share, other in zip(shares, others, strict=True):
+            sites += share * (known[other].sites - base.sites)
+            mean += share * (known[other].mean - base.mean)
         plausible = (sites[0] > base.sites[0] / 3) & (sites[0] < 3 * base.sites[0])
-        return np.where(plausible, sites, base.sites)
+        return np.where(plausible, sites, base.sites), mean

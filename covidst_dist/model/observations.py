@@ -1,5 +1,6 @@
 """The counts that enter a likelihood."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -83,6 +84,12 @@ class Observations:
     @property
     def baseline(self) -> float:
         return self.likelihood.baseline(self.y + self.width / 2, self.size)
+
+    def without(self, row: int) -> "Observations":
+        reduced = copy.copy(self)
+        for name in ("cells", "y", "size", "width"):
+            setattr(reduced, name, np.delete(getattr(self, name), row))
+        return reduced
 
     def peak(self, spread: float) -> tuple[Array, Array]:
         return self.likelihood.peak(self.y + self.width / 2, self.size, spread)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,8 @@ def pc_sd(limit: float, probability: float, *, unit: float = 1.0) -> Prior:
 
 
 def gamma_precision(shape: float, rate: float, *, unit: float = 1.0) -> Prior:
-    return _on_log_sd(lambda theta: -2 * shape * theta - rate * _exp(-2 * theta), unit)
+    prior = _on_log_sd(lambda theta: -2 * shape * theta - rate * _exp(-2 * theta), unit)
+    return replace(prior, lower=min(prior.lower, math.log(rate / shape) / 2 - 3))
 
 
 def uniform_sd(low: float, high: float, *, unit: float = 1.0) -> Prior:

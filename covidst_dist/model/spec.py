@@ -62,6 +62,12 @@ class Model:
             object.__setattr__(self, name, value)
         if not isinstance(self.restricted, bool):
             raise InputError(f"`restricted` takes true or false, not {self.restricted!r}.")
+        if self.is_baseline and (self.terms or self.restricted or not LIKELIHOODS[self.likelihood].discrete):
+            raise InputError(
+                f"`engine: {self.engine}` is a regression of log rates on the covariates alone. It "
+                "takes no latent term, clusters, restriction or Gaussian likelihood: give it a "
+                "grid block of its own, with those set to none."
+            )
         if set(self.covariates) & set(_RESPONSE):
             raise InputError(
                 "The count cannot be a covariate of itself. Drop it from `covariates`."

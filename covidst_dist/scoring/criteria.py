@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.posterior import Draws, Posterior
+from covidst_dist.core.posterior import Cavities, Draws, Posterior
 from covidst_dist.inference.quadrature import NODES, WEIGHTS, Tilted, normal_rule, tilt
 from covidst_dist.model.maths import Number
 from covidst_dist.model.observations import Batch, Observations
@@ -16,12 +16,32 @@ _DRAWS_AT_ONCE = 250
 
 
 def pointwise(observations: Observations, posterior: Posterior) -> dict[str, Array]:
-    """Each criterion's terms, and `pit`. A count known as an interval has no DSS."""
+    """Each criterion's terms, and `pit`. A count known as an interval has no DSS.
+
+    `influence` is about how many posterior sds the hyperparameters would move without the count.
+    """
     own = observations.likelihood.hyperparameter
     spread = posterior.hyperparameters[own][0] if own else 0.0
     with np.errstate(over="ignore", invalid="ignore"):
         parts = [_score(batch, posterior, spread) for batch in observations.batches()]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def log_evidence_by_cell(observations: Observations, cavities: Cavities) -> Array:
+    """The log probability of each count under its cavity, and zero where there is no count."""
+    found = np.zeros(len(cavities.mean))
+    for batch in observations.batches():
+        mean, variance = cavities.mean[batch.cells], cavities.variance[batch.cells]
+        found[batch.cells] = tilt(batch, mean, variance, cavities.spread).log_evidence
+    return found
+
+
+def ls_numerical_error(observations: Observations, posterior: Posterior, ls: float) -> float:
+    """Where variances come from draws: the bias that halving them shows, plus the scatter."""
+    if not posterior.halves:
+        return 0.0
+    first, second = (-log_evidence_by_cell(observations, half).sum() for half in posterior.halves)
+    return float(abs((first + second) / 2 - ls) + abs(first - second) / 2)
 
 
 def _score(batch: Batch, posterior: Posterior, spread: float) -> dict[str, Array]:
@@ -42,7 +62,8 @@ def _score(batch: Batch, posterior: Posterior, spread: float) -> dict[str, Array
     gain, gain_squared, ratio, *fitted = np.sum(inside, axis=0)
 
     # Leaving a count out also reweights the hyperparameters, by one over its evidence.
-    log_shares = np.log([[cavity.weight] for cavity in posterior.cavities]) - np.array(log_evidence)
+    weights, evidence = np.array([c.weight for c in posterior.cavities]), np.array(log_evidence)
+    log_shares = np.log(weights)[:, None] - evidence
     shares = np.exp(log_shares - log_shares.max(axis=0))
     ls = log_shares.max(axis=0) + np.log(shares.sum(axis=0))
     *predicted, centre, square = np.einsum("ki,kmi->mi", shares / shares.sum(axis=0), outside)
@@ -53,6 +74,7 @@ def _score(batch: Batch, posterior: Posterior, spread: float) -> dict[str, Array
         "waic": -2 * (plug_in + np.log(ratio) - p_waic),
         "p_waic": p_waic,
         "ls": ls,
+        "influence": np.sqrt(weights @ (evidence - weights @ evidence) ** 2),
         "dss": _dss(batch, *predicted),
         "dss_in_sample": _dss(batch, *fitted),
         "pit": _mid_pit(batch, centre, np.maximum(square - centre**2, 1e-300), spread, np.exp(-ls)),

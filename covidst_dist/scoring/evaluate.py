@@ -7,33 +7,49 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
-from covidst_dist.core import skew
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.core.posterior import LEVELS, Marginals, Posterior
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.engines import engine_for
+from covidst_dist.inference.influence import scores_by_refitting
 from covidst_dist.inference.structure import learn
 from covidst_dist.model.cells import labelled
 from covidst_dist.model.check import without_weeks_lost_to_lag
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
-from covidst_dist.scoring.criteria import CRITERIA, pointwise
+from covidst_dist.scoring.baselines import evaluate_baseline
+from covidst_dist.scoring.criteria import CRITERIA, ls_numerical_error, pointwise
+from covidst_dist.scoring.rate_errors import predicted_counts, rate_errors
 from covidst_dist.scoring.verdict import judge
+
+#: A count that moves the hyperparameters by more sds than this is left out by refitting.
+_INFLUENTIAL = 0.8
+_MOST_REFITS = 10
 
 
 def evaluate(
     model: Model, panel: Panel, seed: int = 0, checkpoint: Checkpoint | None = None
 ) -> Fit:
     """A long fit saves its progress in `checkpoint`, and resumes from it to the same answer."""
+    if model.is_baseline:
+        return evaluate_baseline(model, panel, seed)
     started = time.perf_counter()
     panel = without_weeks_lost_to_lag(model, panel)
     latent = learn(model, panel)
     observations = latent.observations
     posterior = engine_for(model).fit(latent, seed, checkpoint)
     scores = pointwise(observations, posterior)
-    verdict = judge(latent, posterior, scores)
+    influential = np.argsort(-scores["influence"])[
+        : int((scores["influence"] > _INFLUENTIAL).sum())
+    ]
+    if (refitted := influential[:_MOST_REFITS]).size and len(observations) > 1:
+        scores["ls"][refitted] = scores_by_refitting(latent, refitted)
+    verdict = judge(latent, posterior, scores, len(influential) - len(refitted))
+    criteria = {name: float(np.nansum(scores[name])) for name in CRITERIA}
+    criteria["ls_numerical_error"] = ls_numerical_error(observations, posterior, criteria["ls"])
+    errors = rate_errors(panel, predicted_counts(latent, posterior, panel))
     mean, sd, _ = posterior.restricted
     attributes = {
         "model": model.settings(),
@@ -41,7 +57,7 @@ def evaluate(
         "observations_id": observations.digest,
         "discrete": observations.likelihood.discrete,
         "baseline": observations.baseline,
-        "criteria": {name: float(np.nansum(scores[name])) for name in CRITERIA},
+        "criteria": criteria | {name: errors[name] for name in ("rmse", "mae")},
         "in_sample": model.learns_structure,
         "coefficients": _coefficients(
             latent, posterior.effects["coefficient"], posterior.coefficient_quantiles
@@ -79,11 +95,11 @@ def _maps(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -
         "log_risk_mean": risk.mean,
         "log_risk_sd": risk.sd,
         "log_risk_skew": np.asarray(risk.skew),
-        "exceedance": skew.exceedance(*risk, observations.baseline),
+        "exceedance": posterior.exceedance,
         "log_risk_in_week_mean": in_week.mean,
         "log_risk_in_week_sd": in_week.sd,
         "log_risk_in_week_skew": np.asarray(in_week.skew),
-        "exceedance_in_week": skew.exceedance(*in_week, 0.0),
+        "exceedance_in_week": posterior.exceedance_in_week,
         "observed": observations.on_cells(np.ones(len(observations)), 0.0) > 0,
         "pit": observations.on_cells(scores["pit"], np.nan),
         **{

@@ -6,18 +6,18 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
-from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
-from covidst_dist.core.posterior import Cavities
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.engines import engine_for
-from covidst_dist.inference.quadrature import tilt
 from covidst_dist.inference.structure import learn
 from covidst_dist.model.cells import labelled
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.observations import Observations
 from covidst_dist.model.spec import Model
+from covidst_dist.scoring.baselines import score_baseline_held_out
+from covidst_dist.scoring.criteria import log_evidence_by_cell
+from covidst_dist.scoring.rate_errors import held_out_errors, predicted_counts
 from covidst_dist.scoring.splits import Split
 from covidst_dist.scoring.verdict import judge_convergence
 
@@ -30,16 +30,21 @@ def score_held_out(
     The probability of what was held out of a cell is that of its whole count over that of the part
     that the fit saw, both under the cavity, which has seen neither.
     """
+    if model.is_baseline:
+        return score_baseline_held_out(model, panel, split, training)
     started = time.perf_counter()
     latent = learn(model, training)
     posterior = engine_for(model).fit(latent, split.seed, checkpoint)
+    errors = held_out_errors(panel, split, training, predicted_counts(latent, posterior, training))
     if "expected" in training.columns:
         expected = training.grid("expected") / split.kept_share
         panel = Panel(panel.dataset.assign(expected=(("area", "week"), expected)))
     seen = latent.observations
     whole = Observations(seen.likelihood, panel)
     log_ratios = [
-        np.log(cavities.weight) + _log_evidence(whole, cavities) - _log_evidence(seen, cavities)
+        np.log(cavities.weight)
+        + log_evidence_by_cell(whole, cavities)
+        - log_evidence_by_cell(seen, cavities)
         for cavities in posterior.cavities
     ]
     log_probability = logsumexp(log_ratios, axis=0)
@@ -56,7 +61,7 @@ def score_held_out(
     attributes = {
         "model": model.settings(),
         "split": vars(split),
-        "criteria": {"held_out_ls": float(scores[held_out].sum())},
+        "criteria": {"held_out_ls": float(scores[held_out].sum()), **errors},
         "diagnostics": posterior.diagnostics,
         "verdict": verdict.stored(),
         "seconds": time.perf_counter() - started,
@@ -64,12 +69,3 @@ def score_held_out(
     return Fit(
         xr.Dataset({"pointwise_ls": labelled("cell", scores, panel)}, panel.labels, attributes)
     )
-
-
-def _log_evidence(observations: Observations, cavities: Cavities) -> Array:
-    """By cell, and zero where there is no count."""
-    found = np.zeros(len(cavities.mean))
-    for batch in observations.batches():
-        mean, variance = cavities.mean[batch.cells], cavities.variance[batch.cells]
-        found[batch.cells] = tilt(batch, mean, variance, cavities.spread).log_evidence
-    return found

@@ -20,6 +20,7 @@ class _Facts(NamedTuple):
     is_density: bool
     observations: str
     ls: float
+    numerical_error: float
     is_restricted: bool
 
 
@@ -49,10 +50,12 @@ def rank(
         }
         splits = (held_out or {}).get(key, [])
         if splits and all(split.verdict.status != "failed" for split in splits):
-            row["held_out_ls"] = sum(split.criteria["held_out_ls"] for split in splits)
+            row |= _over_splits(pd.DataFrame([split.criteria for split in splits]))
         if fit.verdict.status == "failed":
             continue
-        if by == "ls" and row["in_sample"]:
+        if "ls" not in fit.criteria:
+            row["note"] = "Not ranked: a baseline gives no probabilities. Compare its RMSE and MAE."
+        elif by == "ls" and row["in_sample"]:
             row["note"] = (
                 "Not ranked: its clusters were found in the counts that it is scored on, which "
                 "flatters it. Remove `held_out: none` to rank it."
@@ -61,7 +64,7 @@ def rank(
             row["note"] = "Not ranked: it lacks a held-out score."
         else:
             facts = not attributes["discrete"], attributes["observations_id"], fit.criteria["ls"]
-            sound[key] = _Facts(*facts, fit.model["restricted"])
+            sound[key] = _Facts(*facts, fit.criteria["ls_numerical_error"], fit.model["restricted"])
 
     ranked = _comparable(sound, rows)
     ranked.sort(key=lambda key: (rows[key].get(by, sound[key].ls), sound[key].is_restricted))
@@ -72,14 +75,15 @@ def rank(
     for score, (prefix, pointwise) in scores.items():
         types |= dict.fromkeys([f"{prefix}_gap", f"{prefix}_gap_se"], float)
         keys = [key for key in ranked if score == "ls" or score in rows[key]]
-        for key, (gap, error, tied) in zip(keys, _gaps(keys, pointwise), strict=True):
+        for key, (gap, error, margin) in zip(keys, _gaps(keys, pointwise), strict=True):
             rows[key] |= {f"{prefix}_gap": gap, f"{prefix}_gap_se": error}
             if score == by:
-                rows[key]["tied"] = tied
+                numerical = sound[key].numerical_error + sound[keys[0]].numerical_error
+                rows[key]["tied"] = gap <= margin + numerical
     for place, key in enumerate(ranked, 1):
         rows[key]["rank"] = place
     if held_out is not None:
-        types["held_out_ls"] = float
+        types |= dict.fromkeys(["held_out_ls", "held_out_rmse", "held_out_mae"], float)
     return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(types)).astype(types)
 
 
@@ -99,14 +103,25 @@ def _comparable(sound: Mapping[str, _Facts], rows: dict[str, dict[str, Any]]) ->
     return [key for key, facts in sound.items() if facts[:2] == chosen]
 
 
+def _over_splits(criteria: pd.DataFrame) -> dict[str, float]:
+    shares = criteria["held_out_cells"] / max(criteria["held_out_cells"].sum(), 1)
+    totals = {
+        "held_out_rmse": (shares * criteria["held_out_rmse"] ** 2).sum(min_count=1) ** 0.5,
+        "held_out_mae": (shares * criteria["held_out_mae"]).sum(min_count=1),
+    }
+    return totals | (
+        {"held_out_ls": criteria["held_out_ls"].sum()} if "held_out_ls" in criteria else {}
+    )
+
+
 def _summed(splits: Sequence[Fit]) -> Array:
     """Each cell's score over all splits. Its folds are not independent, so it counts once."""
     scores = np.array([split.dataset["pointwise_ls"].values for split in splits])
     return np.where(np.isnan(scores).all(axis=0), np.nan, np.nansum(scores, axis=0))
 
 
-def _gaps(keys: list[str], pointwise: Callable[[str], Array]) -> list[tuple[float, float, bool]]:
-    """To the first key: the gap, its standard error, and whether it is a tie."""
+def _gaps(keys: list[str], pointwise: Callable[[str], Array]) -> list[tuple[float, float, float]]:
+    """To the first key: the gap, its standard error, and the widest gap that is a tie."""
     found = []
     for place, key in enumerate(keys):
         scores = pointwise(key)
@@ -115,5 +130,5 @@ def _gaps(keys: list[str], pointwise: Callable[[str], Array]) -> list[tuple[floa
         gaps = (scores - best)[~np.isnan(best)]
         error = float(gaps.std(ddof=1) * len(gaps) ** 0.5) if len(gaps) > 1 else np.inf
         margin = _TIE_STANDARD_ERRORS * error + _ROUNDING * abs(np.nansum(best))
-        found.append((gaps.sum(), error, gaps.sum() <= margin))
+        found.append((gaps.sum(), error, margin))
     return found

@@ -2,8 +2,12 @@
 
 import numpy as np
 
+from covidst_dist.core import skew
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.panel import Panel
+from covidst_dist.core.posterior import Posterior
+from covidst_dist.model.cells import by_area_and_week
+from covidst_dist.model.latent import LatentModel
 from covidst_dist.scoring.splits import Split
 
 _DENOMINATORS = ("population", "trials", "expected")
@@ -25,6 +29,14 @@ def rate_errors(panel: Panel, predicted: Array, where: Array | None = None) -> d
         "mae": float(np.abs(errors).mean()),
         "cells": len(errors),
     }
+
+
+def predicted_counts(latent: LatentModel, posterior: Posterior, panel: Panel) -> Array:
+    """By area and week, at the posterior median of each risk."""
+    likelihood, size = latent.observations.likelihood, latent.observations.size_by_cell
+    counts = likelihood.moments(size, skew.quantile(*posterior.predictor, 0.5), 0.0)[0]
+    is_share = not likelihood.discrete and "trials" in panel.columns
+    return by_area_and_week(counts, panel.shape[0]) * (panel.grid("trials") if is_share else 1)
 
 
 def held_out_errors(

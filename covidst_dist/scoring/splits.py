@@ -79,7 +79,7 @@ def make_splits(
     """With `auto`, thinning where it is valid and otherwise cells."""
     areas, weeks = panel.shape
     observed = panel.is_observed
-    can_thin = all(model.likelihood == "poisson" for model in models)
+    can_thin = all(model.likelihood == "poisson" and not model.is_baseline for model in models)
     can_thin &= not (observed & np.isnan(panel.grid("count"))).any()
     if scheme == "auto":
         scheme = "thinning" if can_thin else "cells"
@@ -88,7 +88,7 @@ def make_splits(
     if scheme == "thinning" and not can_thin:
         raise InputError(
             "Thinning holds only for exactly known counts and `likelihood: poisson` in every "
-            "cell. Use `held_out: cells`."
+            "cell, with no baseline. Use `held_out: cells`."
         )
     if scheme == "last_weeks":
         size = size or max(1, round(weeks / folds))

@@ -14,7 +14,10 @@ from covidst_dist.model.latent import LatentModel
 Problems = Iterator[tuple[Status, str]]
 
 
-def judge(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -> Verdict:
+def judge(
+    latent: LatentModel, posterior: Posterior, scores: dict[str, Array], influential: int
+) -> Verdict:
+    """`influential` counts those that move the hyperparameters and were not refitted."""
     return _verdict(
         _numbers(posterior, scores["ls"], scores["dic"], scores["waic"]),
         _convergence(posterior.diagnostics),
@@ -22,6 +25,8 @@ def judge(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -
         _effects(latent, posterior),
         _calibration(latent, scores),
         _clusters(latent),
+        _criteria(scores, influential),
+        _mesh(latent, posterior),
     )
 
 
@@ -43,6 +48,45 @@ def _numbers(posterior: Posterior, *scores: Array) -> Problems:
             "failed",
             "Some results are not finite. Check for extreme counts, or simplify the model.",
         )
+
+
+def _criteria(scores: dict[str, Array], influential: int) -> Problems:
+    if influential:
+        yield (
+            "warning",
+            (
+                f"{influential} counts each move the hyperparameters so far that `ls` is too low. Check "
+                "the most extreme counts, or compare on `held_out` counts."
+            ),
+        )
+    if scores["p_dic"].sum() < 0:
+        yield (
+            "warning",
+            (
+                "`p_dic` is negative, so DIC means nothing here. Two sds probably describe the same "
+                "variation: rely on `ls`, or drop one of them."
+            ),
+        )
+
+
+def _mesh(latent: LatentModel, posterior: Posterior) -> Problems:
+    for name, choice in latent.model.priors.items():
+        if name.endswith("_range") and latent.support.mesh:
+            edge = latent.support.mesh.lengths.inner_edge
+            ranges = {
+                "The prior's range": choice.numbers[:1],
+                name: tuple(posterior.hyperparameters[name][:1]),
+            }
+            for what, found in ranges.items():
+                if found and found[0] < edge:
+                    yield (
+                        "warning",
+                        (
+                            f"{what} is {found[0]:.3g} km, below the mesh's edges of up to {edge:.3g} km, "
+                            "which cannot show such detail. Check the units, or shorten "
+                            "`mesh: inner_edge`."
+                        ),
+                    )
 
 
 def _clusters(latent: LatentModel) -> Problems:
@@ -125,7 +169,7 @@ def _effects(latent: LatentModel, posterior: Posterior) -> Problems:
             "warning",
             (
                 f"The risk in {unknown:,} cells is all but unknown (log sd above 5), as no "
-                "counts are near them. `rw1` and `ar1` extrapolate less than `rw2`."
+                "counts are near them. `rw2` and `leroux` extrapolate the most."
             ),
         )
 

@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from covidst_dist.core.panel import Panel
-from covidst_dist.core.posterior import Cavities, Draws, Marginals, Posterior
+from covidst_dist.core.posterior import Cavities, Draws, Marginals
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.observations import Observations
 from covidst_dist.scoring.criteria import pointwise
@@ -15,17 +17,8 @@ def test_the_worked_example_of_three_draws():
     # Cavities of no width, one at each draw, make the leave-one-out score the harmonic mean.
     cavities = [Cavities(1 / 3, draw, np.full(2, 1e-12), 0.0) for draw in eta]
     marginals = Marginals(eta.mean(axis=0), eta.std(axis=0))
-    posterior = Posterior(
-        marginals,
-        marginals,
-        {},
-        np.empty(0),
-        marginals,
-        {},
-        cavities,
-        Draws(eta, np.zeros(3)),
-        {},
-        {},
+    posterior = SimpleNamespace(
+        predictor=marginals, cavities=cavities, observed=Draws(eta, np.zeros(3))
     )
     scores = pointwise(Observations(LIKELIHOODS["poisson"], panel), posterior)
     expected = {

@@ -1,7 +1,7 @@
 """The engines, by the names that sweep files use.
 
 Each module has `fit(latent, seed, checkpoint)`, which gives a posterior, and
-`draw(latent, stored, count, rng)`, which gives latent vectors in columns from a stored fit.
+`draw(latent, stored, count, rng)`, which yields latent vectors in columns from a stored fit.
 """
 
 from importlib import import_module

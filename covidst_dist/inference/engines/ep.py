@@ -1,109 +1,177 @@
 """The fast engine: expectation propagation, integrated over the hyperparameters."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import xarray as xr
-from scipy.special import ndtr
 
+from covidst_dist.core import skew
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.posterior import LEVELS, Marginals, Posterior
-from covidst_dist.inference import cost
+from covidst_dist.core.posterior import Marginals, Posterior
+from covidst_dist.inference import mixture
 from covidst_dist.inference.checkpoint import Checkpoint
-from covidst_dist.inference.integration import integrate
-from covidst_dist.inference.mode import find_mode
+from covidst_dist.inference.integration import Integral, integrate
 from covidst_dist.inference.perturbation import centred_draws
-from covidst_dist.inference.propagation import Propagation
+from covidst_dist.inference.propagation import Point, Propagation
 from covidst_dist.inference.restricted import restriction
-from covidst_dist.inference.shape_correction import shape_correction
+from covidst_dist.inference.shape_correction import ShapeCorrection
 from covidst_dist.inference.solvers import solver_for
+from covidst_dist.inference.solvers.base import Factor
 from covidst_dist.inference.surface import Surface
 from covidst_dist.inference.weekly_level import WeeklyLevel
 from covidst_dist.model.latent import LatentModel
-
-#: Little data gives the least Gaussian hyperparameters, and also affords the most points.
-_MOST_SWEEP_SECONDS_TO_PROBE = 1.5e-3
 
 
 def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Posterior:
     """Deterministic: the seed plays no part."""
     propagation = Propagation(latent, solver_for(latent))
-    surface = Surface(propagation, checkpoint)
-    mode = find_mode(surface)
-    probe = cost.sweep_seconds(latent.model, latent.shape) < _MOST_SWEEP_SECONDS_TO_PROBE
-    quantiles, points, weights = integrate(surface, mode, probe=probe)
+    solver, surface = propagation.solver, Surface(propagation, checkpoint)
+    integral = integrate(surface)
+    centre, points, weights = integral.mode.point, integral.points, integral.weights
+    diagnostics: dict[str, Any] = {
+        "engine": "ep",
+        "solver": solver.name,
+        "device": solver.device,
+        "site_residual": max(weights @ [p.residual for p in points] - propagation.tolerance, 0.0),
+        "distance_from_mode": max(integral.mode.distance, 0.0) ** 0.5,
+    }
+    kept, kept_weights = points, weights
+    if solver.draws:
+        diagnostics["hyperparameter_error"] = solver.draws**-0.5
+        centre, points = _with_precise_variances(surface, integral)
+        kept, kept_weights = [centre], np.ones(1)
+        diagnostics |= {"draws": solver.draws, "log_risk_sd_error": _sd_error(centre)}
 
-    predictor = _mixture([point.predictor for point in points], weights)
-    centre = mode.point
-    factor = propagation.factorise(centre.theta, centre.sites)
-    effects = _mixture([point.effects for point in points], weights)
-    spans = latent.effect_spans
-    coefficients = np.array([point.effects[:, spans["coefficient"]] for point in points])
-    to_restricted = restriction(latent, predictor, latent.spread(latent.values(centre.theta)))
-    on_latent = latent.gather(to_restricted.T)
-    variance = (on_latent * factor.solve(on_latent)).sum(axis=0)
-    restricted = [np.stack([to_restricted @ point.predictor[0], variance]) for point in points]
+    factor, correction = (
+        propagation.factorise(centre.theta, centre.sites),
+        ShapeCorrection(latent, centre),
+    )
+    predictor = mixture.marginals([point.predictor for point in points], weights)
+    effects = mixture.marginals([point.effects for point in points], weights)
+    by_name = {
+        name: Marginals(effects.mean[span], effects.sd[span])
+        for name, span in latent.effect_spans.items()
+    }
+    by_name["coefficient"], quantiles = _coefficients(
+        propagation, factor, correction, points, weights
+    )
+    gaps = _gaps_in_week(propagation, factor, centre, points, integral)
     return Posterior(
         predictor,
-        WeeklyLevel(latent).subtract_from_marginals(predictor, factor, centre.predictor[1]),
-        {name: Marginals(effects.mean[span], effects.sd[span]) for name, span in spans.items()},
-        _mixture_quantiles(coefficients[:, 0], np.sqrt(coefficients[:, 1]), weights),
-        _mixture(restricted, weights),
-        dict(zip(latent.priors, quantiles.T, strict=True)),
-        list(map(propagation.cavities, points, weights)),
-        shape_correction(latent, factor, centre),
-        {
-            "engine": "ep",
-            "solver": propagation.solver.name,
-            "device": propagation.solver.device,
-            "sweeps": surface.sweeps,
-            "site_residual": float(weights @ [point.residual for point in points]),
-            "distance_from_mode": max(mode.distance, 0.0) ** 0.5,
-        },
+        mixture.marginals(gaps, weights),
+        mixture.exceedance([p.predictor for p in points], weights, latent.observations.baseline),
+        mixture.exceedance(gaps, weights, 0.0),
+        by_name,
+        quantiles,
+        _restricted(latent, factor, centre, predictor, points, weights),
+        dict(zip(latent.priors, integral.quantiles.T, strict=True)),
+        list(map(propagation.cavities, kept, kept_weights)),
+        correction.of_predictors(factor),
+        diagnostics | {"sweeps": surface.sweeps},
         {
             "sites": (("site_part", "observation"), centre.sites),
             "mixture": (
                 ("component", "weight_and_theta"),
-                np.column_stack([weights, [point.theta for point in points]]),
+                np.column_stack([kept_weights, [point.theta for point in kept]]),
             ),
         },
+        [propagation.cavities(centre._replace(cavities=half), 1.0) for half in centre.halves],
     )
 
 
-def draw(latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Generator) -> Array:
+def draw(
+    latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Generator
+) -> Iterator[Array]:
     """From the mixture of Gaussians, each component in proportion to its weight."""
-    propagation = Propagation(latent, solver_for(latent))
-    mixture = stored["mixture"].values
-    positions = (rng.permutation(count) + rng.random()) / count
-    component = np.searchsorted(np.cumsum(mixture[:-1, 0]), positions)
-    draws = np.empty((latent.size, count))
-    for k in np.unique(component):
-        theta, mine = mixture[k, 1:], np.flatnonzero(component == k)
-        sites = propagation.settle(theta, stored["sites"].values, tolerance=10.0).sites
+    propagation, components = Propagation(latent, solver_for(latent)), stored["mixture"].values
+    component = np.searchsorted(
+        np.cumsum(components[:-1, 0]), (np.arange(count) + rng.random()) / count
+    )
+    for k, share in zip(*np.unique(component, return_counts=True), strict=True):
+        theta, sites = components[k, 1:], stored["sites"].values
+        if len(components) > 1:
+            sites = propagation.settle(theta, sites, tolerance=10.0).sites
         factor = propagation.factorise(theta, sites)
-        mean = factor.solve(latent.gather(latent.observations.on_cells(sites[1], 0.0)))
-        for centred in centred_draws(latent, factor, theta, sites, len(mine), rng):
-            columns, mine = np.split(mine, [centred.shape[1]])
-            draws[:, columns] = mean[:, None] + centred
-    return draws
+        mean = propagation.mean(factor, theta, sites)
+        for centred in centred_draws(latent, factor, theta, sites, share, rng):
+            yield mean[:, None] + centred
 
 
-def _mixture(components: list[Array], weights: Array) -> Marginals:
-    """From each component's mean, variance and, where known, third central moment."""
-    mean = weights @ np.array([moments[0] for moments in components])
-    variance, third = np.zeros_like(mean), np.zeros_like(mean)
-    for weight, (own_mean, own_variance, *own_third) in zip(weights, components, strict=True):
-        shift = own_mean - mean
-        variance += weight * (own_variance + shift**2)
-        third += weight * (sum(own_third) + shift * (3 * own_variance + shift**2))
-    sd = np.sqrt(np.maximum(variance, 1e-100))
-    return Marginals(mean, sd, third / sd**3)
+def _with_precise_variances(surface: Surface, integral: Integral) -> tuple[Point, list[Point]]:
+    """One sweep with many draws, at the mean. The points then add only the spread of their means."""
+    points, weights = integral.points, integral.weights
+    centre = surface.at(
+        weights @ [point.position for point in points], [integral.mode.point, *points]
+    )
+    surface.propagation.solver.draws *= 24
+    centre = surface.at(centre.position, [centre], tolerance=np.inf)
+
+    def shifted(own: Array, means: list[Array]) -> list[Array]:
+        offset = own[0] - weights @ means
+        return [np.vstack([mean + offset, own[1:]]) for mean in means]
+
+    predictors = shifted(centre.predictor, [point.predictor[0] for point in points])
+    effects = shifted(centre.effects, [point.effects[0] for point in points])
+    return centre, [
+        p._replace(predictor=a, effects=b)
+        for p, a, b in zip(points, predictors, effects, strict=True)
+    ]
 
 
-def _mixture_quantiles(means: Array, sds: Array, weights: Array) -> Array:
-    """By bisection, for normal components in rows."""
-    levels = np.array(LEVELS)[:, None]
-    low, high = (means - 3 * sds).min(axis=0), (means + 3 * sds).max(axis=0)
-    for _ in range(45):
-        middle = (low + high) / 2 + 0 * levels
-        below = weights @ ndtr((middle[:, None] - means) / sds) < levels
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return middle
+def _sd_error(point: Point) -> float:
+    """The relative error of a log risk's sd, as a root mean square, from two halves of the draws."""
+    first, second = 1 / (1 / point.halves[:, 1] + point.sites[0])
+    return float(np.sqrt(np.mean(((first - second) / (first + second)) ** 2)) / 2)
+
+
+def _coefficients(
+    propagation: Propagation,
+    factor: Factor,
+    correction: ShapeCorrection,
+    points: list[Point],
+    weights: Array,
+) -> tuple[Marginals, Array]:
+    latent = propagation.latent
+    components = [point.effects[:, latent.effect_spans["coefficient"]].copy() for point in points]
+    variance, widening, skewness = correction.of_coefficients(factor)
+    if propagation.solver.draws:
+        for moments in components:
+            moments[1] = variance
+    mean, sd, _ = mixture.marginals(components, weights)
+    standard = (mixture.quantiles(components, weights) - mean) / sd
+    return Marginals(mean, sd * widening, skewness), mean + sd * widening * skew.from_normal(
+        standard, skewness
+    )
+
+
+def _restricted(
+    latent: LatentModel,
+    factor: Factor,
+    centre: Point,
+    predictor: Marginals,
+    points: list[Point],
+    weights: Array,
+) -> Marginals:
+    to_restricted = restriction(latent, predictor, latent.spread(latent.values(centre.theta)))
+    on_latent = (latent.gather(row)[:, None] for row in to_restricted)
+    variance = [(column * factor.solve(column)).sum() for column in on_latent]
+    return mixture.marginals(
+        [np.array([to_restricted @ p.predictor[0], variance]) for p in points], weights
+    )
+
+
+def _gaps_in_week(
+    propagation: Propagation, factor: Factor, centre: Point, points: list[Point], integral: Integral
+) -> list[Array]:
+    """The gap's variance is taken at every point where that is cheap, and otherwise at the centre."""
+    level = WeeklyLevel(propagation.latent)
+    if integral.is_cheap:
+        moments = [
+            level.shares(propagation.factorise(p.theta, p.sites), p) * p.predictor[1:]
+            for p in points
+        ]
+    else:
+        shares = level.shares_from_draws if propagation.solver.draws else level.shares
+        moments = [shares(factor, centre) * centre.predictor[1:]] * len(points)
+    return [level.gap(point.predictor[0], *own) for point, own in zip(points, moments, strict=True)]

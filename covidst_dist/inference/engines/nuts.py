@@ -1,6 +1,7 @@
 """The reference engine: NUTS on the same declaration."""
 
 import math
+from collections.abc import Iterator
 
 import jax
 import jax.numpy as jnp
@@ -88,9 +89,12 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     kept = np.linspace(0, len(vectors) - 1, min(_STORED_DRAWS, len(vectors))).astype(int)
     pieces = np.array_split(watched, -(-watched.shape[-1] // 1000), axis=-1)
     marginals, spreads = _marginals(predictor), latent.spread(values) + np.zeros(len(thetas))
+    in_week = WeeklyLevel(latent).subtract(predictor)
     return Posterior(
         marginals,
-        _marginals(WeeklyLevel(latent).subtract(predictor)),
+        _marginals(in_week),
+        (predictor > latent.observations.baseline).mean(axis=0),
+        (in_week > 0).mean(axis=0),
         {name: _marginals(draws.T) for name, draws in effects.items()},
         np.quantile(effects["coefficient"], LEVELS, axis=1),
         _marginals(predictor @ restriction(latent, marginals, np.median(spreads)).T),
@@ -111,10 +115,14 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     )
 
 
-def draw(latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Generator) -> Array:
+def draw(
+    latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Generator
+) -> Iterator[Array]:
     """The stored draws in a random order, repeated only once all have been used."""
     vectors = stored["latent_draws"].values
-    return vectors[:, np.resize(rng.permutation(vectors.shape[1]), count)]
+    chosen = np.resize(rng.permutation(vectors.shape[1]), count)
+    for first in range(0, count, 100):
+        yield vectors[:, chosen[first : first + 100]]
 
 
 def _marginals(draws: Array) -> Marginals:

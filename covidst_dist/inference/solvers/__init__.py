@@ -1,4 +1,4 @@
-"""Exact solvers behind one interface, and the choice among them."""
+"""Solvers behind one interface, and the choice among them."""
 
 from importlib import import_module
 
@@ -16,17 +16,10 @@ _SOLVERS = {
 
 
 def solver_for(latent: LatentModel) -> Solver:
-    name = latent.model.solver
-    if name == "auto":
-        name = "block" if _blocks_are_quicker(latent) else "sparse"
+    name, on_gpu = (
+        cost.quickest_solver(latent.model, latent.shape, on_gpu=gpu) for gpu in (False, True)
+    )
+    # JAX is asked for its device only where that would change the choice.
+    if name != on_gpu and import_module("jax").default_backend() != "cpu":
+        name = on_gpu
     return getattr(import_module(f"{__name__}.{name}"), _SOLVERS[name])(latent)
-
-
-def _blocks_are_quicker(latent: LatentModel) -> bool:
-    if cost.suits_blocks(latent.model, latent.shape, on_gpu=False):
-        return True
-    if not cost.suits_blocks(latent.model, latent.shape, on_gpu=True):
-        return False
-    import jax
-
-    return jax.default_backend() != "cpu"

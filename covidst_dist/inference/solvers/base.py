@@ -42,5 +42,7 @@ class Factor(Protocol):
 class Solver(Protocol):
     name: str
     device: str
+    #: How many draws its variances rest on; 0 if they are exact.
+    draws: int
 
     def factorise(self, weights: Array, site_precision: Array) -> Factor: ...

@@ -16,6 +16,7 @@ _SLAB = 32
 
 class BlockSolver:
     name = "block"
+    draws = 0
 
     def __init__(self, latent: LatentModel) -> None:
         jax_setup.configure()
@@ -47,8 +48,8 @@ class BlockFactor:
         return float(self._factored.log_det)
 
     def solve(self, right: Array) -> Array:
-        if right.ndim == 1:
-            return self._solve_slab(right[:, None])[:, 0]
+        if right.size == len(right):
+            return self._solve_slab(right.reshape(-1, 1)).reshape(right.shape)
         padded = np.pad(right, [(0, 0), (0, -right.shape[1] % _SLAB)])
         slabs = np.split(padded, padded.shape[1] // _SLAB, axis=1)
         return np.hstack([self._solve_slab(slab) for slab in slabs])[:, : right.shape[1]]

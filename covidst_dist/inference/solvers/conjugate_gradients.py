@@ -18,7 +18,7 @@ from covidst_dist.model.vector import LatentVector
 
 _MOST_STEPS = 2000
 #: The error of a step is judged by how far this many later ones move (Hestenes and Stiefel).
-_HINDSIGHT = 4
+_HINDSIGHT = 3
 
 
 class Parts:
@@ -55,6 +55,22 @@ class Parts:
             ],
             "csr",
         )
+        #: The area effects that can take the interaction's mean over the weeks and keep their sums.
+        self.level_takers = [
+            span
+            for field, span in zip(others, rest.spans, strict=True)
+            if field.axis == "area"
+            and not field.loadings
+            and self.field.structure.zero_sums.nnz
+            and (
+                not field.zero_sums.nnz
+                or (
+                    self.field.across
+                    and self.field.across.zero_sums.nnz
+                    and field.zero_sums.nnz == self.field.across.zero_sums.nnz
+                )
+            )
+        ]
         self.rest_solver, self.separable = SparseSolver(rest), Separable(self.field, self.to_areas)
 
 
@@ -73,35 +89,42 @@ class ConjugateGradients:
         )
         self.bands = np.array([np.pad(over_weeks.diagonal(gap), (0, gap)) for gap in range(width)])
         self.sites = site_precision.reshape(len(over_weeks), -1).T
-        self._separable = parts.separable.factorise(over_weeks, self.across, self.sites)
         rest_weights = weights[~parts.own_pieces]
         self._rest_factor = parts.rest_solver.factorise(rest_weights, site_precision)
         self._rest_prior = rest.root.T @ (rest.root * rest_weights[rest.piece_of_row, None])
+        diagonal = self._rest_prior.diagonal() / self.across.diagonal().mean()
+        self._level = min(parts.level_takers, key=lambda span: diagonal[span].mean(), default=None)
+        of_level = self._level and diagonal[self._level].mean()
+        self._separable = parts.separable.factorise(over_weeks, self.across, self.sites, of_level)
+        #: Each mode's mean over the weeks, which goes to that area effect.
+        self._means = self._separable.modes.mean(axis=0) * bool(self._level)
         with jax.enable_x64():
-            reads = [
+            to_areas, to_places = [
                 on_grid.Rows.of(m) if field.loadings else None
                 for m in (parts.to_areas, parts.to_areas.T.tocsr())
             ]
-            dense = map(jnp.asarray, (self.sites, parts.covariates, self._separable.modes))
+            dense = map(
+                jnp.asarray, (self.sites, parts.covariates, self._separable.modes - self._means)
+            )
             self._operator = on_grid.Operator(
-                on_grid.Rows.of(self.across), jnp.asarray(self.bands), *reads, *dense
+                on_grid.Rows.of(self.across), jnp.asarray(self.bands), to_areas, to_places, *dense
             )
         #: The most that any solve has taken.
         self.steps = 0
 
-    def solve(self, right: Array, relative: float, absolute: float = 0.0) -> Array:
-        """For each column, to an error whose squared posterior sds are below either bound."""
+    def solve(self, right: Array, relative: float) -> Array:
+        """For each column, to an error whose square, in posterior sds, is this share of the whole."""
         parts, count = self._parts, right.shape[1]
         with jax.enable_x64():
             grid = jnp.asarray(right[parts.span].reshape(-1, parts.places, count).swapaxes(0, 1))
-            grid, rest = self._iterate(grid, right[parts.in_rest], relative, absolute)
+            grid, rest = self._iterate(grid, right[parts.in_rest], relative)
         solution = np.empty_like(right)
         solution[parts.span] = np.asarray(grid).swapaxes(0, 1).reshape(-1, count)
         solution[parts.in_rest] = rest
         return solution
 
     def _iterate(
-        self, left: jax.Array, rest_left: Array, relative: float, absolute: float
+        self, left: jax.Array, rest_left: Array, relative: float
     ) -> tuple[jax.Array, Array]:
         one = np.ones(rest_left.shape[1])
         grid, rest = jnp.zeros_like(left), np.zeros_like(rest_left)
@@ -116,7 +139,7 @@ class ConjugateGradients:
             )
             rest, rest_left = rest + length * rest_heading, rest_left - length * rest_product
             gains.append(length * size)
-            if (sum(gains[-_HINDSIGHT:]) <= np.maximum(relative * sum(gains), absolute)).all():
+            if np.all(sum(gains[-_HINDSIGHT:]) <= relative * sum(gains)):
                 self.steps = max(self.steps, step)
                 return grid, rest
             better, rest_better, new_size = self._precondition(left, rest_left)
@@ -148,8 +171,11 @@ class ConjugateGradients:
 
     def _precondition(self, left: jax.Array, rest_left: Array) -> tuple[jax.Array, Array, Array]:
         in_modes = on_grid.to_modes(self._operator, left)
-        rest = self._rest_factor.solve(rest_left)
-        grid, inner = on_grid.from_modes(
-            self._operator, self._separable.solve(np.asarray(in_modes)), left
-        )
+        rest, right = self._rest_factor.solve(rest_left), np.asarray(in_modes)
+        if self._level:
+            right = right + self._means[:, None] * rest_left[self._level, None]
+        solved = self._separable.solve(right)
+        grid, inner = on_grid.from_modes(self._operator, solved, left)
+        if self._level:
+            rest[self._level] += self._means @ solved
         return grid, rest, np.asarray(inner) + (rest * rest_left).sum(axis=0)

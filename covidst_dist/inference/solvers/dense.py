@@ -11,6 +11,7 @@ from covidst_dist.model.latent import LatentModel
 class DenseSolver:
     name = "dense"
     device = "cpu"
+    draws = 0
 
     def __init__(self, latent: LatentModel) -> None:
         self.latent = latent

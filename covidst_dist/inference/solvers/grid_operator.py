@@ -6,7 +6,7 @@ covariates that vary in both.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,11 +18,11 @@ from scipy import sparse
 class Rows(NamedTuple):
     """A sparse matrix as gathers of a fixed width, which XLA does quickly, and what is left over."""
 
-    columns: Array
-    values: Array
-    more_rows: Array
-    more_columns: Array
-    more_values: Array
+    columns: Any
+    values: Any
+    more_rows: Any
+    more_columns: Any
+    more_values: Any
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Rows":
@@ -38,7 +38,7 @@ class Rows(NamedTuple):
         )
         return jax.device_put(
             cls(columns, values, row[~fits], matrix.indices[~fits], matrix.data[~fits])
-        )  # type: ignore[arg-type]
+        )
 
     def times(self, grid: Array) -> Array:
         flat = grid.reshape(len(grid), -1)

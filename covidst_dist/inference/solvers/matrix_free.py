@@ -17,11 +17,10 @@ from covidst_dist.inference.solvers.lines import Lines
 from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.vector import LatentVector
 
-#: Sides solved together hold about this many cells, which on a CPU stay in its cache.
-_CELLS_AT_ONCE = {"cpu": 600_000, "gpu": 20_000_000}
-_MOST_SIDES = 32
-#: Squared errors: in posterior sds for a mean, and as a share of the whole for a draw.
-_MEAN_ERROR, _DRAW_ERROR = 1e-3, 1e-5
+#: Sides solved together hold about this many cells.
+_CELLS_AT_ONCE = {"cpu": 3_000_000, "gpu": 20_000_000}
+#: The squared error of a solve, as a share of its square. The engine refines its means further.
+_ERROR = 1e-5
 
 
 class MatrixFreeSolver:
@@ -30,13 +29,17 @@ class MatrixFreeSolver:
     def __init__(self, latent: LatentVector) -> None:
         jax_setup.configure()
         self.latent, self.parts = latent, Parts(latent)
-        device = jax.numpy.zeros(1).device
+        device = next(iter(jax.numpy.zeros(1).devices()))
         self.device = device.device_kind
         cells = len(latent.regression.matrix)
         at_once = _CELLS_AT_ONCE.get(device.platform, _CELLS_AT_ONCE["gpu"]) // cells
-        self.sides = int(np.clip(at_once, 1, _MOST_SIDES))
         #: How many draws the variances rest on. The engine raises it for its last sweep.
         self.draws = 2 * int(np.clip(round(4 * (750_000 / cells) ** 0.4), 4, 32))
+        self.sides = (
+            max(n for n in range(1, max(at_once, 1) + 1) if self.draws % n == 0)
+            if at_once < self.draws
+            else self.draws
+        )
 
     def factorise(self, weights: Array, site_precision: Array) -> "MatrixFreeFactor":
         return MatrixFreeFactor(self, weights, site_precision)
@@ -51,12 +54,13 @@ class MatrixFreeFactor:
 
     def solve(self, right: Array) -> Array:
         if right.ndim == 1:
-            return self._iteration.solve(right[:, None], 1e-14, _MEAN_ERROR)[:, 0]
-        sides, count = self._solver.sides, right.shape[1]
+            return self.solve(right[:, None])[:, 0]
+        count = right.shape[1]
+        sides = self._solver.sides if count > 1 else 1
         # One width is compiled once.
         padded = np.pad(right, [(0, 0), (0, -count % sides)])
         slabs = np.split(padded, padded.shape[1] // sides, axis=1)
-        return np.hstack([self._iteration.solve(slab, _DRAW_ERROR) for slab in slabs])[:, :count]
+        return np.hstack([self._iteration.solve(slab, _ERROR) for slab in slabs])[:, :count]
 
     def variances(self) -> Variances:
         latent, parts, iteration = self._solver.latent, self._solver.parts, self._iteration
@@ -82,17 +86,13 @@ class MatrixFreeFactor:
             effects += share * (np.concatenate(list(drawn.values())) ** 2).sum(axis=1)
             traces += share * sum(map(latent.squares, draws.T))
             prior_traces += share * prior_squares
-        effects[spans["coefficient"]] = (
-            self._coefficient_variances()
-            if self._solver.draws > 64
-            else effects[spans["coefficient"]]
+        # A site cannot hold more than all of its cell's precision, whatever the draws say.
+        sites = np.maximum(self._sites, 1e-300)
+        ceiling = (1 - 0.05 * (1 - sites * lines.variance)) / sites
+        predictor = np.minimum(halves.mean(axis=0), ceiling)
+        return Variances(
+            predictor, traces, effects, Sampled(prior_traces, np.minimum(halves, ceiling))
         )
-        return Variances(halves.mean(axis=0), traces, effects, Sampled(prior_traces, halves))
-
-    def _coefficient_variances(self) -> Array:
-        latent = self._solver.latent
-        units = (np.eye(latent.size, 1, -index) for index in np.r_[latent.coefficients])
-        return np.array([(unit * self.solve(unit)).sum() for unit in units])
 
     def _noise(self) -> Iterator[tuple[range, Array, Array]]:
         """Right-hand sides with the covariance H, made from draws of the prior and of the sites."""

@@ -19,8 +19,7 @@ class Separable:
     def __init__(self, field: Field, to_areas: sparse.csr_array) -> None:
         assert field.across
         self._to_areas, self._weekly_sums = to_areas, field.across.zero_sums
-        sums = field.structure.zero_sums.toarray()
-        self._allowed = linalg.null_space(sums) if len(sums) else np.eye(field.structure.size)
+        self._sums_over_weeks = field.structure.zero_sums.nnz > 0
         parts = [abs(root) for root in (*field.across.roots, to_areas)]
         lower = sparse.tril(
             sum(part.T @ part for part in parts) + sparse.eye_array(field.across.size), format="coo"
@@ -29,13 +28,22 @@ class Separable:
         self._pattern = ldl.Pattern(field.across.size, *self._entries)
 
     def factorise(
-        self, along: Array, across: sparse.csr_array, site_precision: Array
+        self, along: Array, across: sparse.csr_array, site_precision: Array, of_level: float | None
     ) -> "SeparableFactor":
-        """For the precisions over weeks and places, and site precisions by area and week."""
+        """For the precisions over weeks and places, and site precisions by area and week.
+
+        Where the interaction sums to zero over the weeks, it is tied to the area effects through
+        weeks of unequal weight. If an area effect with the precision `of_level`, relative to
+        `across`, can take a mode's mean, the modes are made orthogonal to it instead.
+        """
         by_week, by_area = (site_precision.mean(axis) for axis in (0, 1))
         # Weeks and areas without counts would make the bases singular.
         by_week, by_area = by_week / by_week.mean() + 1e-4, by_area + 1e-4 * by_area.mean()
-        allowed = self._allowed
+        weeks = len(by_week)
+        allowed = np.eye(weeks)
+        if self._sums_over_weeks:
+            allowed = linalg.null_space([np.ones(weeks) if of_level is None else by_week])
+            along = along + (of_level or 0) / weeks**2
         values, vectors = linalg.eigh(allowed.T @ along @ allowed, allowed.T * by_week @ allowed)
         of_sites = (self._to_areas.T @ (self._to_areas * by_area[:, None])).tocsr()[self._entries]
         of_prior, starts, factors = across[self._entries], [0], []

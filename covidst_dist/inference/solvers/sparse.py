@@ -32,6 +32,7 @@ class _Read(NamedTuple):
 class SparseSolver:
     name = "sparse"
     device = "cpu"
+    draws = 0
 
     def __init__(self, latent: LatentVector) -> None:
         self.latent = latent
