@@ -83,10 +83,7 @@ class Study:
 
     def draw_chunks(self) -> Iterator[xr.Dataset]:
         """The same draws at every call."""
-        from covidst_dist.inference.draws import joint_draws
+        from covidst_dist.inference.draws import draw_chunks
 
-        cells = int(np.prod(self.panel.shape))
-        count = int(np.clip(DRAWN_VALUES // cells, LEAST_DRAWS, MOST_DRAWS))
-        at_once = max(1, CHUNK_VALUES // cells)
-        for first in range(0, count, at_once):
-            yield joint_draws(self.fit, self.panel, min(at_once, count - first), self.seed + first)
+        count = np.clip(DRAWN_VALUES // np.prod(self.panel.shape), LEAST_DRAWS, MOST_DRAWS)
+        return draw_chunks(self.fit, self.panel, int(count), self.seed)

@@ -60,6 +60,16 @@ class Coordinates:
             return logistic(along)
         return self._priors[axis].value(self._origin[axis] + along)
 
+    def mean(self, positions: Array, weights: Array) -> Array:
+        """The position at which each natural value has its mean. A plateau would skew any other."""
+        found = []
+        for axis, along in enumerate(positions.T):
+            grid = np.linspace(along.min(), along.max(), 1000)
+            found.append(
+                np.interp(weights @ self.natural(axis, along), self.natural(axis, grid), grid)
+            )
+        return np.array(found)
+
 
 def _rivals(latent: LatentModel) -> list[tuple[str, str]]:
     pairs = [(f"{term}_sd", f"{term}_iid_sd") for term in latent.terms]

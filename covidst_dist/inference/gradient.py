@@ -30,17 +30,21 @@ def prior_terms_and_slopes(
 
     # Under the prior, a field's traces add up to its rank and to the slope of its determinant. So
     # the error of their estimate is known, and most of it is shared by the posterior's traces.
+    ranks = np.array([field.rank for field in fields])
     traces, unshared = variances.traces, np.ones(len(fields))
     if variances.sampled:
         prior_traces = variances.sampled.prior_traces
         shared = np.bincount(owner, weights * traces) / np.bincount(owner, weights * prior_traces)
         traces, unshared = traces - shared[owner] * prior_traces, 1 - shared[:-1]
+        # The whole fit's degrees of freedom are known far better than the interaction's own.
+        freedom = ranks @ unshared - weights[:-1] @ traces[:-1] + len(latent.regression.terms)
+        cells = [field.axis for field in fields].index("cell")
+        unshared[cells] += (variances.sampled.freedom - freedom) / ranks[cells]
     total_score = spread_scores.sum()
     gradient = (d_prior + d_spread * total_score).ravel()
     gradient += (d_log_dets @ unshared - d_weights @ (squares + traces)) / 2
 
     # A field's degrees of freedom plus its penalty: each is half the curvature at the mode.
-    ranks = np.array([field.rank for field in fields])
     used = np.maximum(ranks * unshared + np.bincount(owner, weights * (squares - traces))[:-1], 0)
     information = (d_log_dets * used / (4 * ranks**2)) @ d_log_dets.T + np.eye(len(theta)) / 2
     of_spread = min(spread_scores @ spread_scores, 2 * len(spread_scores) + abs(total_score))

@@ -130,12 +130,16 @@ class Propagation:
         )
 
     def mean(self, factor: Factor, theta: Array, sites: Array, guess: Array | None = None) -> Array:
-        """An iterative solver corrects a guess; without one, it corrects its own first answer."""
+        """An iterative solver corrects a guess; without one, it corrects its own answer twice."""
+        corrections = 1
         if guess is None or not self.solver.draws:
             guess = factor.solve(
                 self.latent.gather(self.latent.observations.on_cells(sites[1], 0.0))
             )
-        return guess + factor.solve(self._pull(theta, sites, guess)) if self.solver.draws else guess
+            corrections = 2 if self.solver.draws else 0
+        for _ in range(corrections):
+            guess = guess + factor.solve(self._pull(theta, sites, guess))
+        return guess
 
     def _pull(self, theta: Array, sites: Array, mean: Array) -> Array:
         """The slope of the Gaussian log posterior at a latent vector."""

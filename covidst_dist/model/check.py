@@ -55,6 +55,8 @@ def check_terms(model: Model, panel: Panel) -> None:
                 f"`{setting}: {model.settings()[setting]}` needs at least {term.fewest_weeks} "
                 f"weeks, and the data has {weeks}. Use `{setting}: none`, or give more weeks."
             )
+    if model.engine == "gwr":
+        _ = panel.locations
     if model.needs_mesh:
         lengths_for(panel.locations, model.mesh)
     spatial = {name: t.structured and t.on == "graph" for name, t in model.spatial_terms.items()}

@@ -62,7 +62,9 @@ class Model:
             object.__setattr__(self, name, value)
         if not isinstance(self.restricted, bool):
             raise InputError(f"`restricted` takes true or false, not {self.restricted!r}.")
-        if self.is_baseline and (self.terms or self.restricted or not LIKELIHOODS[self.likelihood].discrete):
+        if self.is_baseline and (
+            self.terms or self.restricted or not LIKELIHOODS[self.likelihood].discrete
+        ):
             raise InputError(
                 f"`engine: {self.engine}` is a regression of log rates on the covariates alone. It "
                 "takes no latent term, clusters, restriction or Gaussian likelihood: give it a "

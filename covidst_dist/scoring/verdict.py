@@ -98,6 +98,11 @@ def _convergence(measures: dict[str, Any]) -> Problems:
     limits = {
         "site_residual": (0.1, 10, "The approximation did not settle (residual {:.2g})."),
         "distance_from_mode": (1, 5, "The search ended {:.1f} sds from the best hyperparameters."),
+        "hyperparameter_error": (
+            2,
+            10,
+            "The solver's draws leave a hyperparameter {:.1f} sds off.",
+        ),
         "r_hat": (1.05, 1.2, "The chains disagree (R-hat {:.2f})."),
     }
     sampled = measures["engine"] == "nuts"

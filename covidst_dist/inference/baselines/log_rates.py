@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 from covidst_dist.inference.baselines.ols import LeastSquares, ols
 from covidst_dist.inference.baselines.weekly import WeeklyFits, weekly_gwr
@@ -34,11 +33,6 @@ class BaselineFit:
 
 def fit_baseline(model: Model, panel: Panel) -> BaselineFit:
     likelihood = LIKELIHOODS[model.likelihood]
-    if not likelihood.discrete:
-        raise InputError(
-            f"`engine: {model.engine}` takes the log rates of counts, so it does not go with "
-            f"`likelihood: {model.likelihood}`. Use `engine: auto`."
-        )
     exact = Panel(panel.dataset.drop_vars(["count_lower", "count_upper"], errors="ignore"))
     observations = Observations(likelihood, exact)
     cells, expected = observations.cells, observations.size_by_cell

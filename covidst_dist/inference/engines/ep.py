@@ -13,6 +13,7 @@ from covidst_dist.inference import mixture
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.integration import Integral, integrate
 from covidst_dist.inference.perturbation import centred_draws
+from covidst_dist.inference.precise_sweep import with_precise_variances
 from covidst_dist.inference.propagation import Point, Propagation
 from covidst_dist.inference.restricted import restriction
 from covidst_dist.inference.shape_correction import ShapeCorrection
@@ -38,10 +39,9 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     }
     kept, kept_weights = points, weights
     if solver.draws:
-        diagnostics["hyperparameter_error"] = solver.draws**-0.5
-        centre, points = _with_precise_variances(surface, integral)
+        centre, points, errors = with_precise_variances(surface, integral)
         kept, kept_weights = [centre], np.ones(1)
-        diagnostics |= {"draws": solver.draws, "log_risk_sd_error": _sd_error(centre)}
+        diagnostics |= errors
 
     factor, correction = (
         propagation.factorise(centre.theta, centre.sites),
@@ -96,33 +96,6 @@ def draw(
         mean = propagation.mean(factor, theta, sites)
         for centred in centred_draws(latent, factor, theta, sites, share, rng):
             yield mean[:, None] + centred
-
-
-def _with_precise_variances(surface: Surface, integral: Integral) -> tuple[Point, list[Point]]:
-    """One sweep with many draws, at the mean. The points then add only the spread of their means."""
-    points, weights = integral.points, integral.weights
-    centre = surface.at(
-        weights @ [point.position for point in points], [integral.mode.point, *points]
-    )
-    surface.propagation.solver.draws *= 24
-    centre = surface.at(centre.position, [centre], tolerance=np.inf)
-
-    def shifted(own: Array, means: list[Array]) -> list[Array]:
-        offset = own[0] - weights @ means
-        return [np.vstack([mean + offset, own[1:]]) for mean in means]
-
-    predictors = shifted(centre.predictor, [point.predictor[0] for point in points])
-    effects = shifted(centre.effects, [point.effects[0] for point in points])
-    return centre, [
-        p._replace(predictor=a, effects=b)
-        for p, a, b in zip(points, predictors, effects, strict=True)
-    ]
-
-
-def _sd_error(point: Point) -> float:
-    """The relative error of a log risk's sd, as a root mean square, from two halves of the draws."""
-    first, second = 1 / (1 / point.halves[:, 1] + point.sites[0])
-    return float(np.sqrt(np.mean(((first - second) / (first + second)) ** 2)) / 2)
 
 
 def _coefficients(

@@ -16,6 +16,8 @@ class Sampled(NamedTuple):
     prior_traces: Array
     #: The predictor's variances from each half of the draws.
     halves: Array
+    #: The sum of site precision times variance: the degrees of freedom of the whole fit.
+    freedom: float
 
 
 class Variances(NamedTuple):

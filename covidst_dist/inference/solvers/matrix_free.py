@@ -18,9 +18,9 @@ from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.vector import LatentVector
 
 #: Sides solved together hold about this many cells.
-_CELLS_AT_ONCE = {"cpu": 3_000_000, "gpu": 20_000_000}
-#: The squared error of a solve, as a share of its square. The engine refines its means further.
-_ERROR = 1e-5
+_CELLS_AT_ONCE = {"cpu": 700_000, "gpu": 20_000_000}
+#: The squared error of a solve, as a share of its square. The engine refines a mean in steps.
+_ERROR, _MEAN_ERROR = 1e-4, 1e-3
 
 
 class MatrixFreeSolver:
@@ -34,7 +34,7 @@ class MatrixFreeSolver:
         cells = len(latent.regression.matrix)
         at_once = _CELLS_AT_ONCE.get(device.platform, _CELLS_AT_ONCE["gpu"]) // cells
         #: How many draws the variances rest on. The engine raises it for its last sweep.
-        self.draws = 2 * int(np.clip(round(4 * (750_000 / cells) ** 0.4), 4, 32))
+        self.draws = 2 * int(np.clip(round(4 * (750_000 / cells) ** 0.5), 4, 64))
         self.sides = (
             max(n for n in range(1, max(at_once, 1) + 1) if self.draws % n == 0)
             if at_once < self.draws
@@ -54,7 +54,7 @@ class MatrixFreeFactor:
 
     def solve(self, right: Array) -> Array:
         if right.ndim == 1:
-            return self.solve(right[:, None])[:, 0]
+            return self._iteration.solve(right[:, None], _MEAN_ERROR)[:, 0]
         count = right.shape[1]
         sides = self._solver.sides if count > 1 else 1
         # One width is compiled once.
@@ -91,7 +91,10 @@ class MatrixFreeFactor:
         ceiling = (1 - 0.05 * (1 - sites * lines.variance)) / sites
         predictor = np.minimum(halves.mean(axis=0), ceiling)
         return Variances(
-            predictor, traces, effects, Sampled(prior_traces, np.minimum(halves, ceiling))
+            predictor,
+            traces,
+            effects,
+            Sampled(prior_traces, np.minimum(halves, ceiling), self._sites @ predictor),
         )
 
     def _noise(self) -> Iterator[tuple[range, Array, Array]]:
