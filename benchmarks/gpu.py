@@ -38,7 +38,7 @@ def compare(device: Any, areas: int, weeks: int) -> tuple[Fit, Fit, float]:
             raise RuntimeError(f"The fit ran on {fit.diagnostics['device']}, not on {where}.")
         fits.append(fit)
         risks = fit.dataset["log_risk_mean"], fit.dataset["log_risk_sd"], draws
-        criteria = np.log(np.abs(list(fit.criteria.values())))
+        criteria = np.log1p(np.abs(list(fit.criteria.values())))
         answers.append(np.concatenate([criteria, *(risk.values.ravel() for risk in risks)]))
     return fits[0], fits[1], float(np.abs(answers[0] - answers[1]).max())
 

@@ -8,6 +8,7 @@ from typing import Any
 
 _MODULES = {
     "api.sweeps": ("cancel", "draws", "fit", "ingest", "run", "status", "submit", "write_report"),
+    "api.prediction": ("predict",),
     "api.demo": ("demo",),
     "core.errors": ("FitError", "InputError"),
     "core.fit": ("Fit",),

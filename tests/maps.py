@@ -64,3 +64,13 @@ def planted(side, contrast=1.0, expected=20.0, seed=0):
     return Panel.from_arrays(
         lattice(side), rng.poisson(sizes * np.exp(level)), expected=sizes
     ), square
+
+
+def hide(panel, where):
+    return with_columns(panel, count=np.where(where, np.nan, panel.grid("count")))
+
+
+def suppress_small_counts(panel):
+    small = panel.grid("count") <= 2
+    bounds = {"count_lower": np.where(small, 0, np.nan), "count_upper": np.where(small, 2, np.nan)}
+    return with_columns(hide(panel, small), **bounds)

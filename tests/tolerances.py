@@ -5,7 +5,11 @@ import numpy as np
 
 def assert_criteria_near(ours, theirs, slack=1):
     for name in ("dic", "waic", "ls"):
-        assert abs(ours[name] - theirs[name]) <= slack * max(2, 5e-4 * abs(theirs[name])), name
+        assert abs(ours[name] - theirs[name]) <= slack * max(2, 5e-4 * abs(theirs[name])), (
+            name,
+            ours[name],
+            theirs[name],
+        )
 
 
 def assert_coefficients_near(ours, theirs, slack=1):

@@ -229,7 +229,7 @@ def invert(tree: Tree, panels: Array, pivots: Array, fronts: Array, inverse: Arr
 def solve(
     tree: Tree, panels: Array, pivots: Array, values: Array, count: int, first_step: int
 ) -> None:
-    """Solve in place for `count` right-hand sides, stored side by side: forwards, then backwards."""
+    """Solve in place for `count` right-hand sides, side by side: forwards, then backwards."""
     size, sides, held = len(pivots), uint64(count), np.empty(count)
     for step in range(first_step, 2 * size):
         column = step if step < size else 2 * size - 1 - step

@@ -55,5 +55,5 @@ class Posterior:
     diagnostics: dict[str, Any]
     #: What joint draws are later made from: variables of the stored fit, with their dimensions.
     state: dict[str, tuple[tuple[str, ...], Array]]
-    #: Where variances come from draws, the cavities that each half of them would give.
+    #: Where variances come from draws, the cavities at one point from all, and from each half.
     halves: Sequence[Cavities] = ()

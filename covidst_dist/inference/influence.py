@@ -6,6 +6,8 @@ Its score is instead the log evidence of the data without it, less that of all t
 
 import copy
 
+from scipy.special import logsumexp
+
 from covidst_dist.core.arrays import Array
 from covidst_dist.inference.integration import integrate
 from covidst_dist.inference.propagation import Propagation
@@ -18,7 +20,7 @@ def scores_by_refitting(latent: LatentModel, rows: Array) -> list[float]:
     solver = solver_for(latent)
 
     def log_evidence(model: LatentModel) -> float:
-        return integrate(Surface(Propagation(model, solver), None)).log_evidence
+        return logsumexp(integrate(Surface(Propagation(model, solver), None)).sample.log_weights)
 
     whole, scores = log_evidence(latent), []
     for row in rows:

@@ -27,27 +27,38 @@ _WIDENING = 1.2
 _FURTHEST_DROP = 8.0
 
 
+class Sample(NamedTuple):
+    """The hyperparameters' posterior, and the points at which it was evaluated."""
+
+    positions: Array
+    #: They add up to the evidence, but for a constant that does not depend on the counts.
+    log_weights: Array
+    evaluated: list[Point]
+
+
 class Integral(NamedTuple):
+    mode: Mode
+    sample: Sample
     #: By level and hyperparameter.
     quantiles: Array
     points: list[Point]
     weights: Array
-    mode: Mode
-    #: Up to a constant that depends on the model and the solver, but not on the counts.
-    log_evidence: float
-    is_cheap: bool
+
+
+def is_cheap(surface: Surface) -> bool:
+    latent, solver = surface.propagation.latent, surface.propagation.solver
+    return (
+        not solver.draws and cost.sweep_seconds(latent.model, latent.shape) < _CHEAP_SWEEP_SECONDS
+    )
 
 
 def integrate(surface: Surface) -> Integral:
     """Where sweeps are cheap, probes between the ridges correct for dependence among them."""
-    latent, mode = surface.propagation.latent, find_mode(surface)
-    size, log_evidence = len(mode.curvature), mode.point.log_density
-    is_cheap = cost.sweep_seconds(latent.model, latent.shape) < _CHEAP_SWEEP_SECONDS
-    is_cheap &= not surface.propagation.solver.draws
+    mode = find_mode(surface)
+    size = len(mode.curvature)
     if size == 0:
-        return Integral(
-            np.empty((len(LEVELS), 0)), [mode.point], np.ones(1), mode, log_evidence, is_cheap
-        )
+        sample = Sample(np.empty((1, 0)), np.array([mode.point.log_density]), [mode.point])
+        return Integral(mode, sample, np.empty((len(LEVELS), 0)), [mode.point], np.ones(1))
     tracer = Tracer(surface, mode)
     points = tracer.points
 
@@ -61,7 +72,7 @@ def integrate(surface: Surface) -> Integral:
     normal = _WIDENING * _even_normal_sample(_SAMPLE_SIZE, size)
     log_weights = -(normal**2).sum(axis=1) * (1 - _WIDENING**-2) / 2
     log_weights -= logsumexp(log_weights)
-    if is_cheap and size > 1:
+    if is_cheap(surface) and size > 1:
         from scipy.interpolate import RBFInterpolator
 
         probes, error = np.empty((0, size)), np.empty(0)
@@ -76,16 +87,23 @@ def integrate(surface: Surface) -> Integral:
                 break
         error = np.maximum(error, np.median(error) - 5) - mode.point.log_density
         log_weights += np.clip(RBFInterpolator(probes, error)(normal), error.min(), error.max())
-    log_evidence += logsumexp(log_weights) + sum(ridge.log_mass for ridge in tracer.ridges)
-    weights = softmax(log_weights)
-    sample = surface.values(place(normal)[0])
+    log_weights += mode.point.log_density + sum(ridge.log_mass for ridge in tracer.ridges)
+    return summarise(surface, mode, Sample(place(normal)[0], log_weights, points))
+
+
+def summarise(surface: Surface, mode: Mode, sample: Sample) -> Integral:
+    weights, values, points = (
+        softmax(sample.log_weights),
+        surface.values(sample.positions),
+        sample.evaluated,
+    )
     # A point far off a ridge can match moments, but its leave-one-out scores would be absurd.
-    lowest = max(point.log_density for point in points) - _FURTHEST_DROP - size
+    lowest = max(point.log_density for point in points) - _FURTHEST_DROP - len(mode.curvature)
     points = [point for point in points if point.log_density > lowest]
     candidates = surface.values(np.array([point.position for point in points]))
-    chosen, shares = representatives(candidates, sample, weights)
-    quantiles = np.array([_quantiles(column, weights) for column in sample.T]).T
-    return Integral(quantiles, [points[i] for i in chosen], shares, mode, log_evidence, is_cheap)
+    chosen, shares = representatives(candidates, values, weights)
+    quantiles = np.array([_quantiles(column, weights) for column in values.T]).T
+    return Integral(mode, sample, quantiles, [points[i] for i in chosen], shares)
 
 
 def representatives(candidates: Array, sample: Array, weights: Array) -> tuple[Array, Array]:
@@ -106,7 +124,7 @@ def representatives(candidates: Array, sample: Array, weights: Array) -> tuple[A
     chosen = np.flatnonzero(shares > 1e-9)
     if not chosen.size:
         raise FitError(
-            "The hyperparameters' posterior could not be traced. Try the default priors, or `engine: nuts`."
+            "The hyperparameters' posterior could not be traced. Try the default priors."
         )
     return chosen, shares[chosen] / shares[chosen].sum()
 

@@ -11,6 +11,8 @@ from covidst_dist.inference.surface import Surface
 
 #: In squared posterior sds. The ridges correct for a centre that is slightly off.
 _NEAR_ENOUGH = 0.1
+#: Without hyperparameters, no later sweeps refine the sites.
+_ONLY_POINT_TOLERANCE = 1e-6
 _MOST_STEPS = 80
 _LONGEST_STEP = 1.5
 
@@ -25,7 +27,7 @@ class Mode(NamedTuple):
 def find_mode(surface: Surface) -> Mode:
     start = np.zeros(len(surface.lower))
     if not start.size:
-        return Mode(surface.at(start, []), np.empty((0, 0)), 0.0)
+        return Mode(surface.at(start, [], _ONLY_POINT_TOLERANCE), np.empty((0, 0)), 0.0)
     first = surface.at(start, [], 0.01 * len(surface.propagation.latent.observations))
     return climb(surface, first, np.ones(len(first.position), bool), _NEAR_ENOUGH)
 

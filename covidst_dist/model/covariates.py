@@ -21,6 +21,8 @@ class Regression:
     matrix: Array
     #: For each term, how much of its column one unit of the matrix stands for.
     increments: list[float]
+    #: And the value of its column at which the matrix is zero.
+    centres: list[float]
     #: Covariates that some cell without a count lacks. It is predicted at their average.
     incomplete: list[str]
 
@@ -30,6 +32,7 @@ def regression(names: Sequence[str], lag: int, panel: Panel, fitted: Array) -> R
     is_fitted = np.zeros(panel.shape[0] * panel.shape[1], bool)
     is_fitted[fitted] = True
     terms, columns, increments, incomplete = ["intercept"], [np.ones(len(is_fitted))], [1.0], []
+    centres = [0.0]
     for name in names:
         values = by_cell(panel.grid(name, lag))
         missing = is_missing(values)
@@ -47,13 +50,14 @@ def regression(names: Sequence[str], lag: int, panel: Panel, fitted: Array) -> R
         # A column that is the same every week has one value per area, not one per cell.
         distinct = len(values) if panel.varies_in_time(name) else panel.shape[0]
         encoded = _number(name, values, distinct) if numeric else _categories(name, values, fitted)
-        for term, column, increment in encoded:
+        for term, column, increment, centre in encoded:
             absent = ~np.isfinite(column)
             if absent.any() and name not in incomplete:
                 incomplete.append(name)
             terms.append(term)
             columns.append(np.where(absent, column[~absent].mean(), column))
             increments.append(increment)
+            centres.append(centre)
             if len(terms) > MOST_COLUMNS:
                 raise InputError(
                     f"With '{name}' the regression has more than {MOST_COLUMNS} columns. If that "
@@ -61,26 +65,28 @@ def regression(names: Sequence[str], lag: int, panel: Panel, fitted: Array) -> R
                 )
     matrix = np.column_stack(columns)
     _refuse_collinear(terms, matrix[fitted])
-    return Regression(terms, matrix, increments, incomplete)
+    return Regression(terms, matrix, increments, centres, incomplete)
 
 
-def _number(name: str, values: Array, distinct: int) -> Iterator[tuple[str, Array, float]]:
+def _number(name: str, values: Array, distinct: int) -> Iterator[tuple[str, Array, float, float]]:
     values = values.astype(float)
     known = values[:distinct][np.isfinite(values[:distinct])]
     if ((known == 0) | (known == 1)).all():
-        yield name, values, 1.0
+        yield name, values, 1.0, 0.0
     else:
         sd = float(known.std(ddof=1))
-        yield name, (values - known.mean()) / sd, sd
+        yield name, (values - known.mean()) / sd, sd, float(known.mean())
 
 
-def _categories(name: str, values: Array, fitted: Array) -> Iterator[tuple[str, Array, float]]:
+def _categories(
+    name: str, values: Array, fitted: Array
+) -> Iterator[tuple[str, Array, float, float]]:
     """An indicator for each category but the first in alphabetical order."""
     levels, codes = np.unique(values.astype(object).astype(str), return_inverse=True)
     seen = np.unique(codes[fitted])
     unseen = ~np.isin(codes, seen)
     for code in seen[1:]:
-        yield f"{name}[{levels[code]}]", np.where(unseen, np.nan, codes == code), 1.0
+        yield f"{name}[{levels[code]}]", np.where(unseen, np.nan, codes == code), 1.0, 0.0
 
 
 def _refuse_collinear(terms: list[str], matrix: Array) -> None:

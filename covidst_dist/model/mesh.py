@@ -131,7 +131,7 @@ def finite_elements(nodes: Array, triangles: Array) -> tuple[Array, sparse.csr_a
 
 
 def _nodes(locations: Array, lengths: Lengths) -> Array:
-    """The thinned locations, the outer border, lattices between them, and any edge split to size."""
+    """The thinned locations, the border, lattices between them, and long edges split."""
     from scipy.spatial import ConvexHull, Delaunay, KDTree
 
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)

@@ -36,11 +36,13 @@ def log_evidence_by_cell(observations: Observations, cavities: Cavities) -> Arra
     return found
 
 
-def ls_numerical_error(observations: Observations, posterior: Posterior, ls: float) -> float:
+def ls_numerical_error(observations: Observations, posterior: Posterior) -> float:
     """Where variances come from draws: the bias that halving them shows, plus the scatter."""
     if not posterior.halves:
         return 0.0
-    first, second = (-log_evidence_by_cell(observations, half).sum() for half in posterior.halves)
+    ls, first, second = (
+        -log_evidence_by_cell(observations, half).sum() for half in posterior.halves
+    )
     return float(abs((first + second) / 2 - ls) + abs(first - second) / 2)
 
 

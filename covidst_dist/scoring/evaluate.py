@@ -44,11 +44,13 @@ def evaluate(
     influential = np.argsort(-scores["influence"])[
         : int((scores["influence"] > _INFLUENTIAL).sum())
     ]
-    if (refitted := influential[:_MOST_REFITS]).size and len(observations) > 1:
+    # Refits need the evidence, which a solver that works from draws does not give.
+    refitted = influential[: 0 if posterior.halves else _MOST_REFITS]
+    if refitted.size and len(observations) > 1:
         scores["ls"][refitted] = scores_by_refitting(latent, refitted)
     verdict = judge(latent, posterior, scores, len(influential) - len(refitted))
     criteria = {name: float(np.nansum(scores[name])) for name in CRITERIA}
-    criteria["ls_numerical_error"] = ls_numerical_error(observations, posterior, criteria["ls"])
+    criteria["ls_numerical_error"] = ls_numerical_error(observations, posterior)
     errors = rate_errors(panel, predicted_counts(latent, posterior, panel))
     mean, sd, _ = posterior.restricted
     attributes = {

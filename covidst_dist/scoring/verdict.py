@@ -55,16 +55,16 @@ def _criteria(scores: dict[str, Array], influential: int) -> Problems:
         yield (
             "warning",
             (
-                f"{influential} counts each move the hyperparameters so far that `ls` is too low. Check "
-                "the most extreme counts, or compare on `held_out` counts."
+                f"{influential} counts each move the hyperparameters so far that `ls` is too low. "
+                "Check the most extreme counts, or compare on `held_out` counts."
             ),
         )
     if scores["p_dic"].sum() < 0:
         yield (
             "warning",
             (
-                "`p_dic` is negative, so DIC means nothing here. Two sds probably describe the same "
-                "variation: rely on `ls`, or drop one of them."
+                "`p_dic` is negative, so DIC means nothing here. Two sds probably describe the "
+                "same variation: rely on `ls`, or drop one of them."
             ),
         )
 
@@ -82,9 +82,9 @@ def _mesh(latent: LatentModel, posterior: Posterior) -> Problems:
                     yield (
                         "warning",
                         (
-                            f"{what} is {found[0]:.3g} km, below the mesh's edges of up to {edge:.3g} km, "
-                            "which cannot show such detail. Check the units, or shorten "
-                            "`mesh: inner_edge`."
+                            f"{what} is {found[0]:.3g} km, below the mesh's edges of up to "
+                            f"{edge:.3g} km, which cannot show such detail. Check the units, or "
+                            "shorten `mesh: inner_edge`."
                         ),
                     )
 
@@ -98,10 +98,10 @@ def _convergence(measures: dict[str, Any]) -> Problems:
     limits = {
         "site_residual": (0.1, 10, "The approximation did not settle (residual {:.2g})."),
         "distance_from_mode": (1, 5, "The search ended {:.1f} sds from the best hyperparameters."),
-        "hyperparameter_error": (
+        "hyperparameter_shift": (
             2,
             10,
-            "The solver's draws leave a hyperparameter {:.1f} sds off.",
+            "A hyperparameter was traced {:.1f} sds off its place.",
         ),
         "r_hat": (1.05, 1.2, "The chains disagree (R-hat {:.2f})."),
     }

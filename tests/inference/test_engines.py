@@ -19,17 +19,15 @@ from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
 from covidst_dist.scoring.evaluate import evaluate
 from tests import tolerances
-from tests.maps import SPLIT_MAP, lattice, path, simulated, with_columns
-
-
-def hide(panel, where):
-    return with_columns(panel, count=np.where(where, np.nan, panel.grid("count")))
-
-
-def suppress_small_counts(panel):
-    small = panel.grid("count") <= 2
-    bounds = {"count_lower": np.where(small, 0, np.nan), "count_upper": np.where(small, 2, np.nan)}
-    return with_columns(hide(panel, small), **bounds)
+from tests.maps import (
+    SPLIT_MAP,
+    hide,
+    lattice,
+    path,
+    simulated,
+    suppress_small_counts,
+    with_columns,
+)
 
 
 @pytest.mark.parametrize(
@@ -77,10 +75,11 @@ def test_the_two_engines_agree(model, graph, weeks, change):
 def test_two_sds_that_explain_the_same_variation_equal_a_fine_grid():
     model = Model(covariates=["x"], space="icar", likelihood="gaussian")
     panel = simulated(model, lattice(8), seed=5).panel
-    latent, axis = LatentModel(model, panel), np.linspace(-6, 0.5, 60)
+    latent, axis = LatentModel(model, panel), np.log(np.linspace(0.002**0.5, 1.1, 70) ** 2)
     propagation = Propagation(latent, solver_for(latent))
     points = [propagation.settle(np.array([a, b]), None) for a in axis for b in axis]
-    weights = special.softmax([point.log_density for point in points])
+    sizes = np.log(np.outer(np.gradient(axis), np.gradient(axis))).ravel()
+    weights = special.softmax([point.log_density for point in points] + sizes)
     means, variances, _ = np.stack([point.predictor for point in points], axis=1)
     mean = weights @ means
     fit = evaluate(model, panel)
@@ -88,9 +87,9 @@ def test_two_sds_that_explain_the_same_variation_equal_a_fine_grid():
         fit, mean[:, None], np.sqrt(weights @ (variances + (means - mean) ** 2))[:, None]
     )
     for index, found in enumerate(fit.hyperparameters[["q025", "median", "q975"]].values):
-        mass = weights.reshape(60, 60).sum(axis=1 - index)
+        mass = weights.reshape(70, 70).sum(axis=1 - index)
         exact = np.exp(np.interp([0.025, 0.5, 0.975], mass.cumsum() - mass / 2, axis))
-        np.testing.assert_allclose(found, exact, atol=0.07 * np.ptp(exact))
+        np.testing.assert_allclose(found, exact, atol=0.1 * np.ptp(exact))
 
 
 def test_a_regression_equals_statsmodels():

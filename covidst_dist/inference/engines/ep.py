@@ -11,7 +11,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.posterior import Marginals, Posterior
 from covidst_dist.inference import mixture
 from covidst_dist.inference.checkpoint import Checkpoint
-from covidst_dist.inference.integration import Integral, integrate
+from covidst_dist.inference.integration import integrate, is_cheap
 from covidst_dist.inference.perturbation import centred_draws
 from covidst_dist.inference.precise_sweep import with_precise_variances
 from covidst_dist.inference.propagation import Point, Propagation
@@ -29,20 +29,21 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     propagation = Propagation(latent, solver_for(latent))
     solver, surface = propagation.solver, Surface(propagation, checkpoint)
     integral = integrate(surface)
-    centre, points, weights = integral.mode.point, integral.points, integral.weights
+    centre = integral.mode.point
+    errors: dict[str, float] = {}
+    if solver.draws:
+        centre, integral, errors = with_precise_variances(surface, integral)
+    points, weights = integral.points, integral.weights
     diagnostics: dict[str, Any] = {
         "engine": "ep",
         "solver": solver.name,
         "device": solver.device,
+        "sweeps": surface.sweeps,
         "site_residual": max(weights @ [p.residual for p in points] - propagation.tolerance, 0.0),
         "distance_from_mode": max(integral.mode.distance, 0.0) ** 0.5,
     }
-    kept, kept_weights = points, weights
-    if solver.draws:
-        centre, points, errors = with_precise_variances(surface, integral)
-        kept, kept_weights = [centre], np.ones(1)
-        diagnostics |= errors
-
+    # Settling each component again would take minutes, and they hardly differ on large data.
+    drawn, drawn_weights = ([centre], np.ones(1)) if solver.draws else (points, weights)
     factor, correction = (
         propagation.factorise(centre.theta, centre.sites),
         ShapeCorrection(latent, centre),
@@ -56,7 +57,7 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
     by_name["coefficient"], quantiles = _coefficients(
         propagation, factor, correction, points, weights
     )
-    gaps = _gaps_in_week(propagation, factor, centre, points, integral)
+    gaps = _gaps_in_week(surface, factor, centre, points)
     return Posterior(
         predictor,
         mixture.marginals(gaps, weights),
@@ -66,17 +67,21 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
         quantiles,
         _restricted(latent, factor, centre, predictor, points, weights),
         dict(zip(latent.priors, integral.quantiles.T, strict=True)),
-        list(map(propagation.cavities, kept, kept_weights)),
+        list(map(propagation.cavities, points, weights)),
         correction.of_predictors(factor),
-        diagnostics | {"sweeps": surface.sweeps},
+        diagnostics | errors,
         {
             "sites": (("site_part", "observation"), centre.sites),
             "mixture": (
                 ("component", "weight_and_theta"),
-                np.column_stack([kept_weights, [point.theta for point in kept]]),
+                np.column_stack([drawn_weights, [point.theta for point in drawn]]),
             ),
         },
-        [propagation.cavities(centre._replace(cavities=half), 1.0) for half in centre.halves],
+        [
+            propagation.cavities(centre._replace(cavities=half), 1.0)
+            for half in (centre.cavities, *centre.halves)
+            if solver.draws
+        ],
     )
 
 
@@ -135,11 +140,12 @@ def _restricted(
 
 
 def _gaps_in_week(
-    propagation: Propagation, factor: Factor, centre: Point, points: list[Point], integral: Integral
+    surface: Surface, factor: Factor, centre: Point, points: list[Point]
 ) -> list[Array]:
-    """The gap's variance is taken at every point where that is cheap, and otherwise at the centre."""
+    """The gap's variance is taken at every point if that is cheap, else at the centre."""
+    propagation = surface.propagation
     level = WeeklyLevel(propagation.latent)
-    if integral.is_cheap:
+    if is_cheap(surface):
         moments = [
             level.shares(propagation.factorise(p.theta, p.sites), p) * p.predictor[1:]
             for p in points

@@ -113,7 +113,7 @@ class ConjugateGradients:
         self.steps = 0
 
     def solve(self, right: Array, relative: float) -> Array:
-        """For each column, to an error whose square, in posterior sds, is this share of the whole."""
+        """For each column, until the squared error in posterior sds is this share of the whole."""
         parts, count = self._parts, right.shape[1]
         with jax.enable_x64():
             grid = jnp.asarray(right[parts.span].reshape(-1, parts.places, count).swapaxes(0, 1))

@@ -16,7 +16,7 @@ from scipy import sparse
 
 
 class Rows(NamedTuple):
-    """A sparse matrix as gathers of a fixed width, which XLA does quickly, and what is left over."""
+    """A sparse matrix as gathers of a fixed width, which XLA does quickly, and the rest."""
 
     columns: Any
     values: Any
