@@ -54,18 +54,20 @@ class Surface:
     def _integrated(self, point: Point, known: list[Point]) -> float:
         """The log density from that of the nearest point and the gradients at both.
 
-        The prior is exact. The evidence is taken as quadratic in the natural values, which holds
-        even along a plateau.
+        The prior is exact. The evidence is taken as quadratic: over a long step in the natural
+        value, which holds along a plateau, and otherwise in the position.
         """
         start = min(
             known,
             key=lambda other: (gap := other.position - point.position) @ point.information @ gap,
         )
         coordinates, steps = self.coordinates, STEP * np.eye(len(point.position))
+        is_long = np.abs(point.position - start.position) > 1
 
         def prior_and_values(position: Array) -> Array:
             log_prior = self.propagation.latent.log_prior(coordinates.theta(position))
-            return np.array([log_prior, *map(coordinates.natural, range(len(position)), position)])
+            natural = list(map(coordinates.natural, range(len(position)), position))
+            return np.append(log_prior, np.where(is_long, natural, position))
 
         slopes = []
         for end in start, point:

@@ -82,7 +82,7 @@ def test_any_mesh_keeps_its_edges_and_interpolates_a_plane(seed, count, height):
 
 def test_nuts_agrees():
     model = Model(covariates=["x"], space="matern", mesh=COARSE)
-    panel = simulated(model, path(60), expected=20).panel
+    panel = simulated(model, path(120), expected=8, space_sd=0.7).panel
     fast, nuts = evaluate(model, panel), evaluate(replace(model, engine="nuts"), panel)
     tolerances.assert_criteria_near(fast.criteria, nuts.criteria)
     tolerances.assert_hyperparameters_near(fast.hyperparameters, nuts.hyperparameters)

@@ -55,7 +55,7 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
         for name, span in latent.effect_spans.items()
     }
     by_name["coefficient"], quantiles = _coefficients(
-        propagation, factor, correction, points, weights
+        propagation, factor, correction, centre, points, weights
     )
     gaps = _gaps_in_week(surface, factor, centre, points)
     return Posterior(
@@ -107,6 +107,7 @@ def _coefficients(
     propagation: Propagation,
     factor: Factor,
     correction: ShapeCorrection,
+    centre: Point,
     points: list[Point],
     weights: Array,
 ) -> tuple[Marginals, Array]:
@@ -115,7 +116,7 @@ def _coefficients(
     variance, widening, skewness = correction.of_coefficients(factor)
     if propagation.solver.draws:
         for moments in components:
-            moments[1] = variance
+            moments[1] *= variance / centre.effects[1, latent.effect_spans["coefficient"]]
     mean, sd, _ = mixture.marginals(components, weights)
     standard = (mixture.quantiles(components, weights) - mean) / sd
     return Marginals(mean, sd * widening, skewness), mean + sd * widening * skew.from_normal(
