@@ -22,8 +22,6 @@ MOST_DRAWS = 1000
 LEAST_DRAWS = 100
 #: Draws times area-weeks, which is about in proportion to their cost.
 DRAWN_VALUES = 25_000_000
-#: The size of one variable in a chunk of draws, in numbers.
-CHUNK_VALUES = 10_000_000
 
 #: The settings of each cell, by its name.
 Cells = Mapping[str, Mapping[str, Any]]

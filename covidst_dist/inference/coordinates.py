@@ -32,7 +32,9 @@ class Coordinates:
             for a, b in _rivals(latent)
             if a in names and b in names
         ]
+        self.is_share = np.array([name.endswith(("_phi", "_lambda")) for name in names], bool)
         for total, share in self._pairs:
+            self.is_share[share] = True
             self.lower[[total, share]] = _LEAST_TOTAL, -_SHARE_LIMIT
             self.upper[share] = _SHARE_LIMIT
             if names[share] == "noise_sd":

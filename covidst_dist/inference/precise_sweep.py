@@ -28,7 +28,10 @@ def with_precise_variances(
     slopes, log_weights = after.gradient - before.gradient, rough.sample.log_weights.copy()
     for axis, along in enumerate(rough.sample.positions.T):
         low, high = coordinates.natural(axis, position[axis] + np.array([-STEP, STEP]))
-        log_weights += slopes[axis] * coordinates.natural(axis, along) * 2 * STEP / (high - low)
+        # A straight line holds only as far as the points reach.
+        reached = [point.position[axis] for point in rough.points]
+        values = coordinates.natural(axis, np.clip(along, min(reached), max(reached)))
+        log_weights += slopes[axis] * values * 2 * STEP / (high - low)
     integral = summarise(surface, rough.mode, rough.sample._replace(log_weights=log_weights))
 
     def corrected(point: Point, name: str) -> Array:

@@ -63,6 +63,7 @@ class Tracer:
     def __init__(self, surface: Surface, mode: Mode) -> None:
         self._surface, self._centre = surface, mode.point
         self.points = [mode.point]
+        self._crests: list[Point] = []
         #: A gamma prior has a sharp mode of its own, which may lie beyond a valley.
         self._may_have_two_modes = any(
             choice.family == "gamma" for choice in surface.propagation.latent.model.priors.values()
@@ -74,7 +75,7 @@ class Tracer:
 
     def _trace(self, axis: int, curvature: Array) -> Ridge:
         centre, size = self._centre, len(curvature)
-        direction = np.eye(size)[axis]
+        direction, self._crests = np.eye(size)[axis], [centre]
         for other, fall in self._traced:
             direction = direction - other * (fall @ direction) / (fall @ other)
         # With steps of sqrt(d) sds, d pairs of points can share the weight without the centre.
@@ -131,7 +132,10 @@ class Tracer:
         bends away, they are searched for afresh.
         """
         centre = self._centre
-        point = self._surface.at(centre.position + offset, self.points)
+        # The nearest place on this ridge, since a way through points far off it would mislead.
+        target = centre.position + offset
+        anchor = min(self._crests, key=lambda other: abs(other.position[axis] - target[axis]))
+        point = self._surface.anchored(self._surface.at(target, self.points), anchor)
         self.points.append(point)
         gradient, shift, gain, distance = point.gradient, np.zeros(len(offset)), 0.0, 0.0
         for other, fall in self._traced:
@@ -144,8 +148,11 @@ class Tracer:
         if distance > _OFF_THE_RIDGE:
             free = np.any([other for other, _ in self._traced], axis=0)
             crest = climb(self._surface, point, free, _NEAR_THE_CREST).point
-            self.points += [crest] if crest is not point else []
+            if crest is not point:
+                crest = self._surface.anchored(crest, anchor)
+                self.points.append(crest)
             shift, gain, slope = 0 * shift, 0.0, crest.gradient[axis]
+        self._crests.append(crest)
         offset = crest.position - centre.position + shift
         return _Knot(
             offset[axis], crest.log_density - centre.log_density + gain, slope, offset

@@ -39,8 +39,8 @@ class Surface:
             information=jacobian.T @ point.information @ jacobian,
         )
         if self.propagation.solver.draws:
-            point = point._replace(log_density=self._integrated(point, known) if known else 0.0)
-        elif not np.isfinite(point.log_density):
+            return self.anchored(point, known[0]) if known else point._replace(log_density=0.0)
+        if not np.isfinite(point.log_density):
             raise FitError(
                 "The evidence is not finite. Check for extreme counts, or simplify the model."
             )
@@ -51,18 +51,16 @@ class Surface:
         values = self.propagation.latent.values(self.coordinates.theta(positions).T)
         return np.column_stack(list(values.values()))
 
-    def _integrated(self, point: Point, known: list[Point]) -> float:
-        """The log density from that of the nearest point and the gradients at both.
+    def anchored(self, point: Point, start: Point) -> Point:
+        """Where the solver has no determinant, give a point its log density from another's.
 
-        The prior is exact. The evidence is taken as quadratic: over a long step in the natural
-        value, which holds along a plateau, and otherwise in the position.
+        The prior is exact, and the evidence follows from the gradients at both. It is taken as
+        quadratic in the position, but over a long step along a plateau in the share itself.
         """
-        start = min(
-            known,
-            key=lambda other: (gap := other.position - point.position) @ point.information @ gap,
-        )
+        if not self.propagation.solver.draws:
+            return point
         coordinates, steps = self.coordinates, STEP * np.eye(len(point.position))
-        is_long = np.abs(point.position - start.position) > 1
+        is_long = (np.abs(point.position - start.position) > 1) & coordinates.is_share
 
         def prior_and_values(position: Array) -> Array:
             log_prior = self.propagation.latent.log_prior(coordinates.theta(position))
@@ -79,7 +77,8 @@ class Surface:
             ) / (2 * STEP)
             slopes.append((end.gradient - local[:, 0]) / local[:, 1:].diagonal())
         change = prior_and_values(point.position) - prior_and_values(start.position)
-        return start.log_density + change[0] + np.mean(slopes, axis=0) @ change[1:]
+        rise = change[0] + np.mean(slopes, axis=0) @ change[1:]
+        return point._replace(log_density=start.log_density + rise)
 
     def _start_near(self, position: Array, known: list[Point]) -> tuple[Array, Array]:
         """The nearest point's sites and mean, plus the trend among its neighbours."""

@@ -19,7 +19,9 @@ def analyse(results: Results) -> None:
         full_panel = results.store.full_panel() if plan.full_panel_digest else None
         ranking = list(results.comparison.dropna(subset="rank")["cell"])
         study = Study(results.panel, best, results.fits, plan.seed, full_panel, ranking=ranking)
-        for request in parse_analyses(plan.analyses):
+        requests = parse_analyses(plan.analyses)
+        study.plan(*requests)
+        for request in requests:
             try:
                 tables |= run_analysis(request, study)
             except Exception as error:

@@ -112,19 +112,19 @@ class ConjugateGradients:
         #: The most that any solve has taken.
         self.steps = 0
 
-    def solve(self, right: Array, relative: float) -> Array:
-        """For each column, until the squared error in posterior sds is this share of the whole."""
+    def solve(self, right: Array, relative: float, absolute: float = 0.0) -> Array:
+        """For each column, until the squared error in posterior sds is below either bound."""
         parts, count = self._parts, right.shape[1]
         with jax.enable_x64():
             grid = jnp.asarray(right[parts.span].reshape(-1, parts.places, count).swapaxes(0, 1))
-            grid, rest = self._iterate(grid, right[parts.in_rest], relative)
+            grid, rest = self._iterate(grid, right[parts.in_rest], relative, absolute)
         solution = np.empty_like(right)
         solution[parts.span] = np.asarray(grid).swapaxes(0, 1).reshape(-1, count)
         solution[parts.in_rest] = rest
         return solution
 
     def _iterate(
-        self, left: jax.Array, rest_left: Array, relative: float
+        self, left: jax.Array, rest_left: Array, relative: float, absolute: float
     ) -> tuple[jax.Array, Array]:
         one = np.ones(rest_left.shape[1])
         grid, rest = jnp.zeros_like(left), np.zeros_like(rest_left)
@@ -139,7 +139,7 @@ class ConjugateGradients:
             )
             rest, rest_left = rest + length * rest_heading, rest_left - length * rest_product
             gains.append(length * size)
-            if np.all(sum(gains[-_HINDSIGHT:]) <= relative * sum(gains)):
+            if np.all(sum(gains[-_HINDSIGHT:]) <= np.maximum(relative * sum(gains), absolute)):
                 self.steps = max(self.steps, step)
                 return grid, rest
             better, rest_better, new_size = self._precondition(left, rest_left)

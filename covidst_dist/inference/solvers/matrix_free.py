@@ -21,6 +21,8 @@ from covidst_dist.model.vector import LatentVector
 _CELLS_AT_ONCE = {"cpu": 700_000, "gpu": 20_000_000}
 #: The squared error of a solve, as a share of its square. The engine refines a mean in steps.
 _ERROR, _MEAN_ERROR = 1e-4, 1e-3
+#: A mean's error that is not worth another step, in squared posterior sds over all effects.
+_NEGLIGIBLE = 0.003
 
 
 class MatrixFreeSolver:
@@ -54,7 +56,7 @@ class MatrixFreeFactor:
 
     def solve(self, right: Array) -> Array:
         if right.ndim == 1:
-            return self._iteration.solve(right[:, None], _MEAN_ERROR)[:, 0]
+            return self._iteration.solve(right[:, None], _MEAN_ERROR, _NEGLIGIBLE)[:, 0]
         count = right.shape[1]
         sides = self._solver.sides if count > 1 else 1
         # One width is compiled once.

@@ -2,7 +2,7 @@
 
 Each zero sum adds two variables. One is its Lagrange multiplier. The other takes back a pin, extra
 precision on one member of the sum, without which an intrinsic field would meet a zero pivot. Both
-are eliminated just after the sum's last member, so the result is exact, and a map in many pieces
+are eliminated after the sum's last member, so the result is exact, and a map in many pieces
 costs no more than a connected one.
 
 Where a term is a sum of fields, its last field is replaced by that sum, so that a cell meets one
@@ -72,7 +72,8 @@ class SparseSolver:
         def order(last: slice) -> Array:
             rank = np.argsort(ldl.fill_reducing_order(self.size, rows, columns, last)).astype(float)
             last_member = np.maximum.reduceat(rank[sums.indices], sums.indptr[:-1])
-            rank[multipliers], rank[releases] = last_member + 0.25, last_member + 0.5
+            rank[multipliers] = np.maximum(rank[multipliers], last_member + 0.25)
+            rank[releases] = rank[multipliers] + 0.25
             return np.argsort(rank, kind="stable")
 
         # Under type III only the area effects join the weeks, which minimum degree fails to see.
