@@ -30,7 +30,7 @@ from covidst_dist.sweep.processes.node import worker_environment
 from covidst_dist.sweep.processes.shape import NodeShape
 
 #: What the simulation charges for each cell, on the driver and on its worker. See `overhead`.
-DRIVER_SECONDS, STORE_SECONDS = 0.003, 0.010
+DRIVER_SECONDS, STORE_SECONDS = 0.004, 0.010
 
 
 def write_sweep(folder: Path, side: int, weeks: int, model: dict, grid: object) -> Path:
