@@ -1,6 +1,6 @@
 """Times of fits with all criteria, and of the command line: `python -m benchmarks.fits [PART...]`.
 
-Parts: reference, large, growth, cold, nuts. Each prints a table in Markdown.
+Parts: reference, large, growth, cold, clusters, nuts. Each prints a table in Markdown.
 """
 
 import os
@@ -16,11 +16,13 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import covidst_dist
-from benchmarks.inputs import real_data, simulated, space_time
+from benchmarks.inputs import random_map, real_data, simulated, space_time
 from covidst_dist.core.panel import Panel
+from covidst_dist.inference import dbsc
 from covidst_dist.model.laplacian import laplacian
 from covidst_dist.model.spec import Model
 
@@ -138,6 +140,36 @@ def growth() -> Rows:
     return _in_new_processes([("simulated", size[0], partial(simulated, *size)) for size in sizes])
 
 
+def clusters() -> Rows:
+    """DBSC alone, and then the whole study from a cold command line."""
+    yield ["Task", "Time (s)"]
+    for areas in (6_791, 67_910):
+        graph, residuals = random_map(areas), np.random.default_rng(0).normal(size=areas)
+        for order in (1, 8):
+            started = time.perf_counter()
+            dbsc.partition(residuals, graph, order)
+            yield [
+                f"DBSC of order {order} on {areas:,} areas",
+                f"{time.perf_counter() - started:.2f}",
+            ]
+    study = (CONFIGS / "england_clusters.yaml").read_text()
+    for label, setting in ("in-sample", "held_out: none"), ("with held-out ranking", ""):
+        with tempfile.TemporaryDirectory() as scratch:
+            (sweep := Path(scratch, "sweep.yaml")).write_text(study + setting)
+            yield [
+                f"90 cells, {label}",
+                _command_seconds(["run", str(sweep), "--out", f"{scratch}/out"], {}),
+            ]
+
+
+def _command_seconds(arguments: list[str], variables: dict[str, str]) -> str:
+    started, program = time.perf_counter(), Path(sys.executable).with_name("covidst")
+    subprocess.run(
+        [program, *arguments], env=os.environ | variables, check=True, capture_output=True
+    )
+    return f"{time.perf_counter() - started:.1f}"
+
+
 def cold() -> Rows:
     """A new process and a new folder. The first run ever also has empty compiler caches."""
     real_data()
@@ -152,25 +184,14 @@ def cold() -> Rows:
                 "NUMBA_CACHE_DIR": f"{scratch}/numba",
                 "JAX_COMPILATION_CACHE_DIR": f"{scratch}/jax",
             }
-            times = []
-            for run in range(2):
-                started = time.perf_counter()
-                subprocess.run(
-                    [
-                        Path(sys.executable).with_name("covidst"),
-                        *command,
-                        "--out",
-                        f"{scratch}/{run}",
-                    ],
-                    env=os.environ | caches,
-                    check=True,
-                    capture_output=True,
-                )
-                times.append(f"{time.perf_counter() - started:.1f}")
+            times = [
+                _command_seconds([*command, "--out", f"{scratch}/{run}"], caches)
+                for run in range(2)
+            ]
         yield [f"`covidst {' '.join(Path(word).name for word in command)}`", *times]
 
 
-PARTS = {part.__name__: part for part in (reference, large, growth, cold, nuts)}
+PARTS = {part.__name__: part for part in (reference, large, growth, cold, clusters, nuts)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
