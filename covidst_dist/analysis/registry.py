@@ -55,7 +55,12 @@ def check_analyses(
         request.check(panel)
         if full_panel is not None:
             request.check_later_weeks(panel, full_panel)
-        if cells is not None and (candidates := with_posterior(cells)):
+        if cells is not None:
+            if not (candidates := with_posterior(cells)):
+                raise InputError(
+                    f"The analysis {request.name} needs a posterior, and every cell is a baseline. "
+                    "Add a cell with `engine: auto`, or remove `analyses`."
+                )
             request.check_cells(candidates)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.fit import Fit
+from covidst_dist.model.likelihoods import LIKELIHOODS
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ RELATIVE_RISK = Scale("relative risk", "risk", is_ratio=True)
 ODDS_RATIO = Scale("odds ratio", "odds", is_ratio=True)
 DIFFERENCE = Scale("difference", "level", is_ratio=False)
 
-_OTHER_THAN_RISK = {"binomial": ODDS_RATIO, "beta_binomial": ODDS_RATIO, "gaussian": DIFFERENCE}
+_BY_MEASURE = {scale.measure: scale for scale in (RELATIVE_RISK, ODDS_RATIO, DIFFERENCE)}
 
 
 def scale_of(fit: Fit) -> Scale:
-    return _OTHER_THAN_RISK.get(fit.model["likelihood"], RELATIVE_RISK)
+    return _BY_MEASURE[LIKELIHOODS[fit.model["likelihood"]].measure]

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.sources import Reader
 from covidst_dist.data.store import save_panel
 from covidst_dist.model.spec import Model
 from covidst_dist.sweep.backends import ProfileSource, read_profile
@@ -39,8 +40,12 @@ def ingest(sweep: SweepSource, out: Location | None = None) -> Panel:
     """Read and check a sweep's data, and store it as a panel at `out`, if that is given."""
     if out is not None and "://" in os.fspath(out):
         raise InputError(f"A panel is stored on a disk, not at {out}. Give a path.")
-    panel = read_data(read_sweep(sweep))
+    file = read_sweep(sweep)
+    panel = read_data(file)
     if out is not None:
+        counts = Reader(file.settings.data, file.base).path(file.settings.data.counts)
+        if counts is not None and counts.resolve() == Path(out).resolve():
+            raise InputError(f"The sweep reads {counts}, which this would replace. Change --out.")
         save_panel(panel, Path(out))
     return panel
 

@@ -3,14 +3,15 @@
 import math
 from typing import NamedTuple
 
+from covidst_dist.core.arrays import Array
 from covidst_dist.core.panel import Panel
+from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.mesh import expected_nodes, lengths_for
 from covidst_dist.model.spec import Model
 
 _PROCESS_BYTES = 400e6
 _JAX_BYTES = 500e6
 _MOST_EXACT_BYTES = 6e9
-#: About how many nodes the default mesh has besides those at the areas.
-_MESH_FILL = 2500
 #: Below this many cells, the sparse solver ends before JAX has compiled.
 _FEWEST_BLOCK_CELLS = 1500
 
@@ -21,95 +22,88 @@ class Cost(NamedTuple):
     gains_from_gpu: bool
 
 
-def quickest_solver(model: Model, shape: tuple[int, int], *, on_gpu: bool = False) -> str:
-    """An exact solver is kept until it would take three times as long, or too much memory."""
-    if model.solver != "auto":
-        return model.solver
-    seconds = {"sparse": _sparse_seconds(model, shape)}
-    if model.interaction == "IV" and shape[0] * shape[1] >= _FEWEST_BLOCK_CELLS:
-        seconds["block"] = _block_seconds(model, shape) / (10 if on_gpu else 1)
-    if model.interaction not in ("none", "I"):
-        seconds = {
-            name: s
-            for name, s in seconds.items()
-            if _solver_bytes(name, model, shape) < _MOST_EXACT_BYTES
+class Job(NamedTuple):
+    """A model and its size. Times are for one sweep of the engine on a CPU."""
+
+    model: Model
+    areas: int
+    weeks: int
+    #: Of the mesh, if there is one.
+    nodes: float = 0
+
+    @classmethod
+    def at(cls, model: Model, shape: tuple[int, int], locations: Array | None) -> "Job":
+        if locations is None:
+            return cls(model, *shape)
+        return cls(model, *shape, expected_nodes(locations, lengths_for(locations, model.mesh)))
+
+    @classmethod
+    def of(cls, latent: LatentModel) -> "Job":
+        mesh = latent.support.mesh
+        return cls.at(latent.model, latent.shape, mesh.locations if mesh else None)
+
+    def solver(self, *, on_gpu: bool = False) -> str:
+        """An exact solver is kept until it would take three times as long, or too much memory."""
+        if self.model.solver != "auto":
+            return self.model.solver
+        seconds = {"sparse": self.seconds("sparse")}
+        if self.model.interaction == "IV" and self.areas * self.weeks >= _FEWEST_BLOCK_CELLS:
+            seconds["block"] = self.seconds("block") / (10 if on_gpu else 1)
+        if self.model.interaction not in ("none", "I"):
+            seconds = {
+                name: s for name, s in seconds.items() if self.memory(name) < _MOST_EXACT_BYTES
+            }
+            seconds["matrix_free"] = 3 * self.seconds("matrix_free")
+        return min(seconds, key=seconds.__getitem__)
+
+    def seconds(self, solver: str) -> float:
+        areas, weeks, cells = self.areas, self.weeks, self.areas * self.weeks
+        if solver == "block":
+            return 1e-3 + (weeks * self._span**2 + 3) * (2.5e-10 * areas**3 + 2e-8 * areas**2)
+        if solver == "matrix_free":
+            return 0.3 + 10 * (max(cells, self._grid_nodes) / 750_000) ** 0.6
+        of_factor = 3e-10 * self._factor_entries**2 / (cells + self._grid_nodes + self.nodes)
+        return 3e-4 + cells * (4e-7 + 1e-9 * weeks) + of_factor + 2e-6 * self.nodes
+
+    def memory(self, solver: str) -> float:
+        if solver == "block":
+            return _JAX_BYTES + (80 * self._span * self.weeks + 400) * self.areas**2
+        if solver == "matrix_free":
+            return _JAX_BYTES + 500 * self.areas * self.weeks + 5500 * self._grid_nodes
+        return 40 * self._factor_entries
+
+    @property
+    def _span(self) -> int:
+        return 2 if "rw2" in self.model.time else 1
+
+    @property
+    def _grid_nodes(self) -> float:
+        return self.nodes * self.weeks * (self.model.interaction == "matern_ar1")
+
+    @property
+    def _factor_entries(self) -> float:
+        areas, weeks, side = self.areas, self.weeks, self.nodes**0.5
+        per_cell = {
+            "II": 15 + weeks / 30,
+            "III": 25 + min(areas / 6, 30 * weeks),
+            "IV": 2 * weeks + 4 * min(0.3 * areas**0.5 * weeks, areas),
         }
-        seconds["matrix_free"] = 3 * _matrix_free_seconds(shape)
-    return min(seconds, key=seconds.__getitem__)
-
-
-def sweep_seconds(model: Model, shape: tuple[int, int]) -> float:
-    """One sweep of the engine on a CPU, by the quickest solver."""
-    return min(
-        _block_seconds(model, shape) if model.interaction == "IV" else math.inf,
-        _sparse_seconds(model, shape),
-        _matrix_free_seconds(shape),
-    )
+        of_mesh = 100 * self.nodes + 1.5 * self._grid_nodes * side * min(weeks, side)
+        return areas * (40 + weeks * per_cell.get(self.model.interaction, 8)) + of_mesh
 
 
 def estimate(model: Model, panel: Panel) -> Cost:
     cells, points = math.prod(panel.shape), 2 + 5 * len(model.priors)
     if model.is_baseline:
-        return Cost(
-            0.05 + 1e-4 * cells * (model.engine == "gwr"), int(_PROCESS_BYTES + 500 * cells), False
-        )
-    solver = quickest_solver(model, panel.shape)
+        seconds = 0.05 + 2e-4 * cells * (model.engine == "gwr")
+        return Cost(seconds, int(_PROCESS_BYTES + 500 * cells), False)
+    job = Job.at(model, panel.shape, panel.locations if model.needs_mesh else None)
+    solver = job.solver()
     memory = _PROCESS_BYTES + cells * (1000 + 80 * points + 40 * len(model.covariates))
-    memory += _solver_bytes(solver, model, panel.shape)
-    seconds = (
-        0.05
-        + 2 * points * sweep_seconds(model, panel.shape)
-        + 3 * (solver in ("block", "matrix_free"))
-    )
+    memory += job.memory(solver)
+    seconds = 0.05 + 2 * points * job.seconds(solver) + 3 * (solver in ("block", "matrix_free"))
     if model.engine == "nuts":
-        memory += _JAX_BYTES + 200 * model.draws * cells
+        memory += _JAX_BYTES + 500 * model.draws * (cells + job.nodes * panel.shape[1])
         seconds += 10 + 4e-5 * model.draws * cells
-    return Cost(
-        seconds, int(memory), solver == "block" or (model.engine == "nuts" and cells > 20_000)
-    )
-
-
-def _solver_bytes(solver: str, model: Model, shape: tuple[int, int]) -> float:
-    areas, weeks = shape
-    if solver == "block":
-        return _JAX_BYTES + (80 * _span(model) * weeks + 400) * areas**2
-    if solver == "matrix_free":
-        return _JAX_BYTES + 2000 * areas * weeks
-    return 40 * _factor_entries(model, shape)
-
-
-def _matrix_free_seconds(shape: tuple[int, int]) -> float:
-    return 0.3 + 10 * (math.prod(shape) / 750_000) ** 0.6
-
-
-def _span(model: Model) -> int:
-    return 2 if "rw2" in model.time else 1
-
-
-def _block_seconds(model: Model, shape: tuple[int, int]) -> float:
-    areas, weeks = shape
-    return 1e-3 + (weeks * _span(model) ** 2 + 3) * (2.5e-10 * areas**3 + 2e-8 * areas**2)
-
-
-def _factor_entries(model: Model, shape: tuple[int, int]) -> float:
-    areas, weeks = shape
-    per_cell = {
-        "II": 15 + weeks / 30,
-        "III": 25 + min(areas / 6, 30 * weeks),
-        "IV": 2 * weeks + 4 * min(0.3 * areas**0.5 * weeks, areas),
-    }
-    if model.interaction == "matern_ar1":
-        nodes = _MESH_FILL + 0.7 * areas
-        return nodes * weeks * 1.5 * nodes**0.5 * min(weeks, nodes**0.5)
-    return areas * (40 + weeks * per_cell.get(model.interaction, 8))
-
-
-def _sparse_seconds(model: Model, shape: tuple[int, int]) -> float:
-    cells = shape[0] * shape[1]
-    columns = cells + (_MESH_FILL * shape[1] if model.interaction == "matern_ar1" else 0)
-    return (
-        3e-4
-        + cells * (4e-7 + 1e-9 * shape[1])
-        + 3e-10 * _factor_entries(model, shape) ** 2 / columns
-        + 3e-3 * model.needs_mesh
-    )
+    gains = job.solver(on_gpu=True) == "block" or (model.engine == "nuts" and cells > 20_000)
+    return Cost(seconds, int(memory), gains)

@@ -46,10 +46,9 @@ class Integral(NamedTuple):
 
 
 def is_cheap(surface: Surface) -> bool:
-    latent, solver = surface.propagation.latent, surface.propagation.solver
-    return (
-        not solver.draws and cost.sweep_seconds(latent.model, latent.shape) < _CHEAP_SWEEP_SECONDS
-    )
+    job = cost.Job.of(surface.propagation.latent)
+    # Judged alike for every exact solver, so that they all give the same answer.
+    return not surface.propagation.solver.draws and job.seconds("sparse") < _CHEAP_SWEEP_SECONDS
 
 
 def integrate(surface: Surface) -> Integral:

@@ -9,7 +9,7 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.model.covariates import Regression, regression
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.mesh import lengths_for
-from covidst_dist.model.observations import Observations
+from covidst_dist.model.observations import Observations, rate_denominator
 from covidst_dist.model.spec import Model
 
 #: Raise this with any change that alters what a fit holds, so that stored fits are made again.
@@ -97,6 +97,7 @@ def fit_id(model: Model, panel: Panel, seed: int) -> str:
         panel.locations if model.needs_mesh or model.engine == "gwr" else "",
         observations.digest,
         observations.size_by_cell,
+        rate_denominator(panel),
         fixed.matrix,
         repr([f"{increment:.12g}" for increment in fixed.increments]),
     )[:20]

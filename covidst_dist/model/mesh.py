@@ -47,18 +47,37 @@ def reach_of(locations: Array) -> float:
 
 def lengths_for(locations: Array, settings: Mapping[str, float]) -> Lengths:
     """Refuses what would give no mesh, or an enormous one."""
+    from scipy.spatial import KDTree
+
     if not (reach := reach_of(locations)) > 0:
         raise InputError("All areas lie at one point, so there are no distances for a Matern term.")
-    lengths = Lengths(*(reach * share for share in Lengths()))._replace(**settings)
-    inner = np.ptp(locations, axis=0) + 2 * lengths.inner_margin
-    outer = inner + 2 * lengths.outer_margin
-    nodes = 1.5 * (inner.prod() / lengths.inner_edge**2 + outer.prod() / lengths.outer_edge**2)
+    lengths = Lengths(*(reach * share for share in Lengths()))
+    # Detail far finer than the gaps between the areas costs time and tells nothing.
+    distinct = np.unique(locations, axis=0)
+    gap = float(np.median(KDTree(distinct).query(distinct, [2])[0]))
+    edges = {
+        "inner_edge": max(lengths.inner_edge, gap / 2),
+        "outer_edge": max(lengths.outer_edge, gap),
+    }
+    lengths = lengths._replace(**(edges | dict(settings)))
+    nodes = expected_nodes(locations, lengths)
     if nodes > MOST_NODES:
         raise InputError(
             f"This mesh would have about {nodes:,.0f} nodes, and the limit is {MOST_NODES:,}. Its "
-            f"lengths are in km, and the map is {inner.max():,.0f} km across: lengthen the edges."
+            f"lengths are in km, and the map is {np.ptp(locations, axis=0).max():,.0f} km across: "
+            "lengthen the edges."
         )
     return lengths
+
+
+def expected_nodes(locations: Array, lengths: Lengths) -> float:
+    """Roughly, without building the mesh."""
+    inner = np.ptp(locations, axis=0) + 2 * lengths.inner_margin
+    outer = inner + 2 * lengths.outer_margin
+    fill = (
+        inner.prod() / lengths.inner_edge**2 + (outer.prod() - inner.prod()) / lengths.outer_edge**2
+    )
+    return float(1.4 * fill + min(0.6 * len(locations), inner.prod() / lengths.cutoff**2))
 
 
 class Mesh:

@@ -143,11 +143,25 @@ def _check_counts(likelihood: Likelihood, panel: Panel, y: Array, size: Array) -
             )
 
 
+def is_out_of_trials(panel: Panel) -> bool:
+    """Whether the counts can be successes among the trials, and so no other measurement."""
+    if "trials" not in panel.columns:
+        return False
+    count = panel.grid("count")
+    return not ((count % 1 > 0) | (count < 0) | (count > panel.grid("trials"))).any()
+
+
+def rate_denominator(panel: Panel) -> Array:
+    """The first of `population`, `trials` and `expected` that the panel has, by area and week."""
+    names = [name for name in ("population", "trials", "expected") if name in panel.columns]
+    return panel.grid(names[0]) if names else np.ones(panel.shape)
+
+
 def _measurements(panel: Panel, y: Array, width: Array) -> Array:
-    """A Gaussian response: the count, as a share of the trials where there are any."""
+    """A Gaussian response: the count as it is, or as a share of its trials."""
     if width.any():
         raise InputError("Suppressed counts need a likelihood for counts, not `gaussian`.")
-    if "trials" not in panel.columns:
+    if not is_out_of_trials(panel):
         return y
     trials = by_cell(panel.grid("trials"))
     if (unknown := np.isnan(trials) & ~np.isnan(y)).any():

@@ -60,8 +60,6 @@ def simulate(
     spread = values.get(likelihood.hyperparameter or "", 0.0)
     count = likelihood.sample(np.nan_to_num(size), predictor, spread, rng)
     count = by_area_and_week(np.where(np.isnan(size), np.nan, count), areas)
-    if not likelihood.discrete and "trials" in panel.columns:
-        count = count * panel.grid("trials")
     dataset = panel.dataset.drop_vars(["count_lower", "count_upper"], errors="ignore")
     simulated = Panel(dataset.assign(count=(("area", "week"), count)))
     return Simulation(simulated, by_area_and_week(predictor, areas))

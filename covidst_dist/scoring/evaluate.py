@@ -41,11 +41,10 @@ def evaluate(
     observations = latent.observations
     posterior = engine_for(model).fit(latent, seed, checkpoint)
     scores = pointwise(observations, posterior)
-    influential = np.argsort(-scores["influence"])[
-        : int((scores["influence"] > _INFLUENTIAL).sum())
-    ]
-    # Refits need the evidence, which a solver that works from draws does not give.
-    refitted = influential[: 0 if posterior.halves else _MOST_REFITS]
+    # Variances from draws are too noisy to show influence, and come with no evidence to refit by.
+    is_influential = (scores["influence"] > _INFLUENTIAL) & (not posterior.halves)
+    influential = np.argsort(-scores["influence"])[: is_influential.sum()]
+    refitted = influential[:_MOST_REFITS]
     if refitted.size and len(observations) > 1:
         scores["ls"][refitted] = scores_by_refitting(latent, refitted)
     verdict = judge(latent, posterior, scores, len(influential) - len(refitted))
@@ -119,6 +118,7 @@ def _coefficients(
         "term": latent.regression.terms,
         **{"mean": mean.tolist(), "sd": sd.tolist(), "q025": low.tolist(), "q975": high.tolist()},
         "increment": latent.regression.increments,
+        "measure": [latent.observations.likelihood.measure] * len(mean),
     }
     for suffix, values in {"": median, "_q025": low, "_q975": high}.items():
         is_ratio = latent.observations.likelihood.discrete

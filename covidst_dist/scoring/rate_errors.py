@@ -8,18 +8,13 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.core.posterior import Posterior
 from covidst_dist.model.cells import by_area_and_week
 from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.observations import is_out_of_trials, rate_denominator
 from covidst_dist.scoring.splits import Split
-
-_DENOMINATORS = ("population", "trials", "expected")
 
 
 def rate_errors(panel: Panel, predicted: Array, where: Array | None = None) -> dict[str, float]:
-    """`rmse` and `mae` of counts predicted by area and week, over `cells` exactly known ones.
-
-    A rate is the count over the first of `population`, `trials` and `expected` that the panel has.
-    """
-    name = next((name for name in _DENOMINATORS if name in panel.columns), None)
-    count, denominator = panel.grid("count"), panel.grid(name) if name else np.ones(panel.shape)
+    """`rmse` and `mae` of counts predicted by area and week, over `cells` exactly known ones."""
+    count, denominator = panel.grid("count"), rate_denominator(panel)
     scored = ~np.isnan(count) & (denominator > 0) & (True if where is None else where)
     if not scored.any():
         return {"rmse": np.nan, "mae": np.nan, "cells": 0}
@@ -35,7 +30,7 @@ def predicted_counts(latent: LatentModel, posterior: Posterior, panel: Panel) ->
     """By area and week, at the posterior median of each risk."""
     likelihood, size = latent.observations.likelihood, latent.observations.size_by_cell
     counts = likelihood.moments(size, skew.quantile(*posterior.predictor, 0.5), 0.0)[0]
-    is_share = not likelihood.discrete and "trials" in panel.columns
+    is_share = not likelihood.discrete and is_out_of_trials(panel)
     return by_area_and_week(counts, panel.shape[0]) * (panel.grid("trials") if is_share else 1)
 
 

@@ -87,7 +87,9 @@ class Driver:
                 )
             results.panel = self.panel
             results.write_tables()
-            analyse(results)
+            with monitor.interruptible():
+                analyse(results)
+            monitor.raise_if_cancelled()
             finish(results)
             return results
 

@@ -74,6 +74,8 @@ def _available(settings: Mapping[str, Any]) -> dict[str, Any]:
     for key, idle in _NOT_BUILT.items():
         if key in settings and as_typed(settings[key]) != idle:
             raise InputError(f"'{key}' is not available in this version. Remove it.")
+    if settings.get("likelihood") == "beta_binomial":
+        raise InputError("'beta_binomial' is not available in this version. Use `binomial`.")
     return {key: value for key, value in settings.items() if key not in _NOT_BUILT}
 
 

@@ -1,8 +1,10 @@
 """Tells the user, and anyone who asks for the status, how a run is going."""
 
+import _thread
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from types import TracebackType
 
@@ -31,7 +33,7 @@ class Monitor:
         self.heartbeat = Heartbeat()
         self._log = log
         self._stop = threading.Event()
-        self._is_cancelled = False
+        self._is_cancelled = self._interrupts = False
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
         self.progress = Progress(
             TextColumn("Fits"),
@@ -86,9 +88,24 @@ class Monitor:
         if self._is_cancelled:
             raise CancelledError("The run was cancelled. Finished fits are kept.")
 
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """For the driver's own long work, which never looks for a request to cancel."""
+        try:
+            self._interrupts = threading.current_thread() is threading.main_thread()
+            yield
+        except KeyboardInterrupt:
+            self.raise_if_cancelled()
+            raise
+        finally:
+            self._interrupts = False
+
     def _keep_beating(self) -> None:
         while not self._stop.wait(BEAT_SECONDS):
             self._beat()
+            if self._is_cancelled and self._interrupts:
+                self._interrupts = False
+                _thread.interrupt_main()
 
     def _beat(self) -> None:
         # A worker reports storage that stays out of reach; one missed beat is no reason to stop.

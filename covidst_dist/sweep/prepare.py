@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from covidst_dist.analysis.registry import Request, check_analyses, parse_analyses
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.panel import Panel
@@ -14,7 +16,9 @@ from covidst_dist.data.ingest import build_panel
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.store import panel_digest
-from covidst_dist.model.check import fit_id, weeks_lost_to_lag
+from covidst_dist.inference.baselines.limits import check_gwr
+from covidst_dist.model.check import check, fit_id, weeks_lost_to_lag
+from covidst_dist.model.observations import is_out_of_trials
 from covidst_dist.sweep.grid import GridPoint, expand, grid_keys, in_cell
 from covidst_dist.sweep.held_out import held_out_note, splits_for
 from covidst_dist.sweep.plan import Cell, Plan
@@ -59,6 +63,11 @@ def prepare(sweep: SweepFile) -> Prepared:
         full_panel = _from_week(full_panel, lost)
     check_analyses(requests, panel, full_panel, {cell.name: cell.settings for cell in cells})
     models = [point.model for point in points]
+    if any(model.likelihood == "gaussian" for model in models) and is_out_of_trials(panel):
+        notes.append(
+            "The Gaussian response is count / trials. To fit the count itself, add "
+            "`columns: {trials: none}` under `data`."
+        )
     learns_structure = any(model.learns_structure for model in models)
     if splits := splits_for(settings.held_out, models, panel, settings.seed):
         notes.append(held_out_note(splits[0], learns_structure))
@@ -81,6 +90,9 @@ def prepare(sweep: SweepFile) -> Prepared:
 def _cell(point: GridPoint, panel: Panel, seed: int) -> Cell:
     try:
         fit = fit_id(point.model, panel, seed)
+        if point.model.engine == "gwr":
+            terms = check(point.model, panel)[1].terms
+            check_gwr(len(terms), np.isfinite(panel.grid("count")).sum(axis=0))
     except InputError as error:
         raise in_cell(point.name, error) from None
     return Cell(name=point.name, grid=point.values, settings=point.model.settings(), fit=fit)

@@ -52,7 +52,8 @@ class Status:
         if self.state == "running":
             lines.append(f"Workers: {self.workers}")
         if self.seconds_left is not None:
-            lines.append(f"Time left: about {timedelta(seconds=round(self.seconds_left))}")
+            left = timedelta(seconds=round(self.seconds_left))
+            lines.append(f"Time left: about {left}" if left else "Time left: past the estimate")
         lines += [f"Dashboard: {line}" for line in self.dashboard]
         return "\n".join(lines + self.details + failure_lines(self.failed))
 

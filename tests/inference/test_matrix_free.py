@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from covidst_dist.core.fit import Fit
-from covidst_dist.inference.cost import quickest_solver
+from covidst_dist.inference.cost import Job
 from covidst_dist.inference.draws import joint_draws
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.model.latent import LatentModel
@@ -101,4 +101,4 @@ def test_a_gap_within_the_numerical_error_is_a_tie():
     ],
 )
 def test_it_is_chosen_where_no_exact_solver_will_do(interaction, shape, expected):
-    assert quickest_solver(Model(interaction=interaction), shape) == expected
+    assert Job(Model(interaction=interaction), *shape, nodes=6000).solver() == expected

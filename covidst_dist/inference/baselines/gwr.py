@@ -13,9 +13,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.inference.baselines.limits import fewest_neighbours
 
-#: Memory grows with the square of the terms.
-MOST_TERMS = 60
 _BLOCK = 64
 #: The farthest neighbour keeps a trace of weight, in case all are equally far.
 _WIDENING = 1 + 1e-7
@@ -32,11 +31,6 @@ class LocalFits:
     #: By place and term. NaN where the observations within reach do not determine them.
     coefficients: Array
     radius: Array
-
-
-def fewest_neighbours(terms: int) -> int:
-    """The narrowest bandwidth that is tried, as in the programs GWR4 and mgwr."""
-    return 40 + 2 * terms
 
 
 class Gwr:

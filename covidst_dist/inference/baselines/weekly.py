@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import InputError
-from covidst_dist.inference.baselines.gwr import MOST_TERMS, Gwr, fewest_neighbours
+from covidst_dist.inference.baselines.gwr import Gwr
+from covidst_dist.inference.baselines.limits import check_gwr, fewest_neighbours
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,7 @@ def weekly_gwr(points: Array, design: Array, response: Array, pooled: Array) -> 
     """
     weeks, areas, terms = design.shape
     known, fewest = ~np.isnan(response), fewest_neighbours(terms)
-    if terms > MOST_TERMS:
-        raise InputError(f"GWR takes at most {MOST_TERMS} terms, not {terms}. Drop covariates.")
-    if (most := known.sum(axis=1).max()) < fewest:
-        raise InputError(
-            f"GWR with these covariates needs {fewest} exactly known counts in a week, and no week "
-            f"has more than {most}. Use `engine: ols`."
-        )
+    check_gwr(terms, known.sum(axis=1))
     fits = WeeklyFits(
         predicted=pooled.copy(),
         coefficients=np.full(design.shape, np.nan),

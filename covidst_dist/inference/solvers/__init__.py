@@ -16,9 +16,8 @@ _SOLVERS = {
 
 
 def solver_for(latent: LatentModel) -> Solver:
-    name, on_gpu = (
-        cost.quickest_solver(latent.model, latent.shape, on_gpu=gpu) for gpu in (False, True)
-    )
+    job = cost.Job.of(latent)
+    name, on_gpu = job.solver(), job.solver(on_gpu=True)
     # JAX is asked for its device only where that would change the choice.
     if name != on_gpu and import_module("jax").default_backend() != "cpu":
         name = on_gpu

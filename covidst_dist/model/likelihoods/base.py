@@ -18,6 +18,8 @@ class Likelihood(ABC):
     size_column: str | None = "expected"
     hyperparameter: str | None = None
     discrete = True
+    #: What the exponential of a coefficient is, or else the coefficient itself.
+    measure = "relative risk"
 
     @abstractmethod
     def log_density(self, y: Array, size: Array, eta: Number, spread: Number) -> Number: ...

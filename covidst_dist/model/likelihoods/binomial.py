@@ -10,6 +10,7 @@ from covidst_dist.model.maths import Number, softplus
 
 class Binomial(Likelihood):
     size_column = "trials"
+    measure = "odds ratio"
 
     def log_density(self, y: Array, size: Array, eta: Number, spread: Number) -> Number:
         ways = special.gammaln(size + 1) - special.gammaln(y + 1) - special.gammaln(size - y + 1)

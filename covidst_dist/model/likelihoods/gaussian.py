@@ -12,6 +12,7 @@ class Gaussian(Likelihood):
     size_column = None
     hyperparameter = "noise_sd"
     discrete = False
+    measure = "difference"
 
     def log_density(self, y: Array, size: Array, eta: Number, spread: Number) -> Number:
         return -0.5 * ((y - eta) / spread) ** 2 - log(spread) - 0.5 * np.log(2 * np.pi)
