@@ -14,6 +14,7 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.inference.baselines.log_rates import BaselineFit, fit_baseline
 from covidst_dist.model.cells import by_area_and_week, labelled
 from covidst_dist.model.check import without_weeks_lost_to_lag
+from covidst_dist.model.likelihoods import Likelihood
 from covidst_dist.model.spec import Model
 from covidst_dist.scoring.rate_errors import held_out_errors, rate_errors
 from covidst_dist.scoring.splits import Split
@@ -88,6 +89,7 @@ def _coefficients(fit: BaselineFit) -> dict[str, list[Any]]:
     levels = {"mean": pooled.coefficients, "sd": pooled.standard_errors}
     levels |= {"q025": pooled.quantile(0.025), "q975": pooled.quantile(0.975)}
     table = {"term": fit.regression.terms, **levels, "increment": fit.regression.increments}
+    table["measure"] = [Likelihood.measure] * len(pooled.coefficients)
     for suffix, level in {"": "mean", "_q025": "q025", "_q975": "q975"}.items():
         table[f"relative_risk{suffix}"] = np.exp(levels[level])
     # GWR has no coefficient for the whole map.
