@@ -104,14 +104,16 @@ def nuts() -> Rows:
 def _first_fit(model: Model, make: Callable[[], Panel]) -> list[str]:
     panel = make()
     taken = seconds(model, panel)
+    # A long fit is not repeated: compiling is a small part of it.
+    again = f"{seconds(model, panel):.1f}" if taken < 10 else ""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     name = model.space if model.interaction == "none" else f"type {model.interaction}"
-    return ["{:,} x {}".format(*panel.shape), name, f"{taken:.1f}", f"{peak:.1f}"]
+    return ["{:,} x {}".format(*panel.shape), name, f"{taken:.1f}", again, f"{peak:.1f}"]
 
 
 def _in_new_processes(cases: list[tuple[str, Model, Callable[[], Panel]]]) -> Rows:
     """Each is a process's first fit, with an empty JAX cache, so that compiling is included."""
-    yield ["Data", "Areas x weeks", "Model", "Time (s)", "Peak memory (GB)"]
+    yield ["Data", "Areas x weeks", "Model", "First fit (s)", "Second (s)", "Peak memory (GB)"]
     for name, model, make in cases:
         with tempfile.TemporaryDirectory() as cache:
             os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
