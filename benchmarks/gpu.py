@@ -1,4 +1,4 @@
-"""Checks and times the block solver on a GPU against the CPU: `python -m benchmarks.gpu`.
+"""Checks and times the JAX solvers on a GPU against the CPU: `python -m benchmarks.gpu`.
 
 It needs only NumPy, SciPy, JAX, Numba, pandas and xarray, so it runs from a checkout in a bare JAX
 container. The exit status is 1 if the answers differ.
@@ -16,18 +16,22 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.inference.draws import joint_draws
 from covidst_dist.scoring.evaluate import evaluate
 
-SIZES = [(140, 30), (140, 89), (315, 52), (315, 197), (1000, 20)]
+CASES = [
+    *(("block", *size) for size in [(140, 30), (140, 89), (315, 52), (315, 197), (1000, 20)]),
+    ("matrix_free", 315, 20),
+]
 #: Relative for the criteria; absolute for log risks and their draws.
-TOLERANCE = 1e-6
+#: An iterative solve may stop a step apart on two devices.
+TOLERANCE = {"block": 1e-6, "matrix_free": 1e-2}
 
 
 def find_gpu() -> Any:
     return next((device for device in jax.devices() if device.platform == "gpu"), None)
 
 
-def compare(device: Any, areas: int, weeks: int) -> tuple[Fit, Fit, float]:
+def compare(device: Any, solver: str, areas: int, weeks: int) -> tuple[Fit, Fit, float]:
     """A warm type IV fit on the CPU and on the device, and the largest gap between them."""
-    model = replace(space_time("IV", "x"), solver="block")
+    model = replace(space_time("IV", "x"), solver=solver)
     panel = simulated(model, areas, weeks)
     fits, answers = [], []
     for where in (jax.devices("cpu")[0], device):
@@ -47,18 +51,17 @@ def main() -> int:
     if (gpu := find_gpu()) is None:
         print(f"Skipped: JAX finds no GPU, only {jax.devices()}.")
         return 0
-    print(
-        f"| Areas x weeks | CPU (s) | {gpu.device_kind} (s) | Largest gap |\n" + "| --- " * 4 + "|"
-    )
+    print(f"| Case | CPU (s) | {gpu.device_kind} (s) | Largest gap |\n" + "| --- " * 4 + "|")
     agree = True
-    for areas, weeks in SIZES:
-        on_cpu, on_gpu, gap = compare(gpu, areas, weeks)
+    for solver, areas, weeks in CASES:
+        on_cpu, on_gpu, gap = compare(gpu, solver, areas, weeks)
         print(
-            f"| {areas} x {weeks} | {on_cpu.seconds:.1f} | {on_gpu.seconds:.1f} | {gap:.0e} |",
+            f"| {solver}, {areas} x {weeks} | {on_cpu.seconds:.1f} | {on_gpu.seconds:.1f} "
+            f"| {gap:.0e} |",
             flush=True,
         )
-        agree &= gap <= TOLERANCE
-    print("The answers agree." if agree else f"The answers differ by more than {TOLERANCE}.")
+        agree &= gap <= TOLERANCE[solver]
+    print("The answers agree." if agree else f"The answers differ beyond {TOLERANCE}.")
     return int(not agree)
 
 

@@ -16,8 +16,9 @@ NOT_IN_A_BARE_CONTAINER = (
 
 
 @pytest.mark.skipif(gpu.find_gpu() is None, reason="JAX finds no GPU.")
-def test_a_gpu_gives_the_cpus_answers():
-    assert gpu.compare(gpu.find_gpu(), 60, 12)[2] <= gpu.TOLERANCE
+@pytest.mark.parametrize("solver", gpu.TOLERANCE)
+def test_a_gpu_gives_the_cpus_answers(solver):
+    assert gpu.compare(gpu.find_gpu(), solver, 60, 12)[2] <= gpu.TOLERANCE[solver]
 
 
 def test_the_device_check_runs_with_the_engines_libraries_alone():
@@ -27,7 +28,8 @@ import sys
 sys.modules.update(dict.fromkeys({NOT_IN_A_BARE_CONTAINER.split()}))
 import jax
 from benchmarks import gpu
-assert gpu.compare(jax.devices("cpu")[1], 12, 4)[2] <= gpu.TOLERANCE
+for solver, tolerance in gpu.TOLERANCE.items():
+    assert gpu.compare(jax.devices("cpu")[1], solver, 12, 4)[2] <= tolerance
 """
     environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "2"}
     subprocess.run(
