@@ -1,6 +1,7 @@
 """Tells the user, and anyone who asks for the status, how a run is going."""
 
 import _thread
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -91,14 +92,20 @@ class Monitor:
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """For the driver's own long work, which never looks for a request to cancel."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        # A process started in the background ignores interrupts.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            self._interrupts = threading.current_thread() is threading.main_thread()
+            self._interrupts = True
             yield
         except KeyboardInterrupt:
             self.raise_if_cancelled()
             raise
         finally:
             self._interrupts = False
+            signal.signal(signal.SIGINT, before)
 
     def _keep_beating(self) -> None:
         while not self._stop.wait(BEAT_SECONDS):

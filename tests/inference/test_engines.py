@@ -44,7 +44,7 @@ from tests.maps import (
         (
             Model(space="iid", time="ar1", likelihood="gaussian"),
             SPLIT_MAP,
-            8,
+            40,
             None,
         ),
         (

@@ -4,6 +4,7 @@ import json
 import shlex
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,3 +116,14 @@ def test_pods_must_be_able_to_reach_the_results():
     for out in ("/data-2/out", "/data/../out"):
         with pytest.raises(InputError, match="cannot reach"):
             dry_run(profile, out)
+
+
+def test_writing_a_job_script_leaves_ctrl_c_alone():
+    script = """
+import signal
+from covidst_dist.sweep.backends import slurm
+before = signal.getsignal(signal.SIGINT)
+slurm._job_class()
+assert signal.getsignal(signal.SIGINT) is before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

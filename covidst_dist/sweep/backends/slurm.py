@@ -3,6 +3,7 @@
 import math
 import os
 import shlex
+import signal
 import socket
 import sys
 from collections.abc import Iterator
@@ -204,11 +205,9 @@ class Slurm(NodeBackend):
         return ["apptainer", "exec", *options, self.image, self.python or "python"]
 
     def _script(self, run: Run, role: str, command: str, directives: list[str], **job: Any) -> str:
-        from dask_jobqueue.slurm import SLURMJob
-
         log = f"{run.private_folder.replace('%', '%%')}/{role}-%j.log"
         # Only the header is dask-jobqueue's: its command line quotes nothing.
-        header = SLURMJob(
+        header = _job_class()(
             **job,
             account=self.account,
             processes=1,
@@ -225,3 +224,13 @@ def _workers_name(run: Run) -> str:
 
 def _option(name: str, value: str | None) -> list[str]:
     return [f"--{name}={value}"] if value else []
+
+
+def _job_class() -> Any:
+    """Importing dask-jobqueue makes Ctrl-C exit as if all were well, so that is undone."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    from dask_jobqueue.slurm import SLURMJob
+
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:
+        signal.signal(signal.SIGINT, on_interrupt)
+    return SLURMJob
