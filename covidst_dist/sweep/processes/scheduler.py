@@ -78,6 +78,8 @@ def scheduler_in_this_process(private_folder: Path, **address: Any) -> Iterator[
         "port": 0,
         **address,
     }
+    # A connection that closes late logs a harmless traceback after `silence_logs` has ended.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     with (
         dask.config.set(DASK_SETTINGS),
         SpecCluster(
