@@ -16,6 +16,7 @@ from covidst_dist.model.cells import by_area_and_week, labelled
 from covidst_dist.model.check import without_weeks_lost_to_lag
 from covidst_dist.model.likelihoods import Likelihood
 from covidst_dist.model.spec import Model
+from covidst_dist.scoring.coefficients import coefficient_table
 from covidst_dist.scoring.rate_errors import held_out_errors, rate_errors
 from covidst_dist.scoring.splits import Split
 
@@ -86,14 +87,13 @@ def _record(model: Model, fit: BaselineFit, problems: list[str], started: float)
 
 def _coefficients(fit: BaselineFit) -> dict[str, list[Any]]:
     pooled = fit.pooled
-    levels = {"mean": pooled.coefficients, "sd": pooled.standard_errors}
-    levels |= {"q025": pooled.quantile(0.025), "q975": pooled.quantile(0.975)}
-    table = {"term": fit.regression.terms, **levels, "increment": fit.regression.increments}
-    table["measure"] = [Likelihood.measure] * len(pooled.coefficients)
-    for suffix, level in {"": "mean", "_q025": "q025", "_q975": "q975"}.items():
-        table[f"relative_risk{suffix}"] = np.exp(levels[level])
+    mean, sd = pooled.coefficients, pooled.standard_errors
+    quantiles = np.array([mean, pooled.quantile(0.025), pooled.quantile(0.975)])
+    table = coefficient_table(
+        fit.regression, mean, sd, quantiles, Likelihood.measure, is_ratio=True
+    )
     # GWR has no coefficient for the whole map.
-    return {name: [] if fit.local else np.asarray(it).tolist() for name, it in table.items()}
+    return {name: [] for name in table} if fit.local else table
 
 
 def _data_problems(fit: BaselineFit, panel: Panel) -> Iterator[str]:

@@ -20,6 +20,7 @@ from covidst_dist.model.check import without_weeks_lost_to_lag
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
 from covidst_dist.scoring.baselines import evaluate_baseline
+from covidst_dist.scoring.coefficients import coefficient_table
 from covidst_dist.scoring.criteria import CRITERIA, ls_numerical_error, pointwise
 from covidst_dist.scoring.rate_errors import predicted_counts, rate_errors
 from covidst_dist.scoring.verdict import judge
@@ -113,16 +114,8 @@ def _maps(latent: LatentModel, posterior: Posterior, scores: dict[str, Array]) -
 def _coefficients(
     latent: LatentModel, marginals: Marginals, quantiles: Array
 ) -> dict[str, list[Any]]:
-    (mean, sd, _), (median, low, high) = marginals, quantiles
-    table = {
-        "term": latent.regression.terms,
-        **{"mean": mean.tolist(), "sd": sd.tolist(), "q025": low.tolist(), "q975": high.tolist()},
-        "increment": latent.regression.increments,
-        "measure": [latent.observations.likelihood.measure] * len(mean),
-    }
-    for suffix, values in {"": median, "_q025": low, "_q975": high}.items():
-        is_ratio = latent.observations.likelihood.discrete
-        table[f"relative_risk{suffix}"] = (
-            np.exp(values).tolist() if is_ratio else [None] * len(mean)
-        )
-    return table
+    mean, sd, _ = marginals
+    likelihood = latent.observations.likelihood
+    return coefficient_table(
+        latent.regression, mean, sd, quantiles, likelihood.measure, is_ratio=likelihood.discrete
+    )
