@@ -13,15 +13,52 @@ Points = list[tuple[float, float]]
 
 
 @dataclass(frozen=True)
+class Pen:
+    colour: str
+    #: The lengths of dashes and gaps, in pixels.
+    dashes: tuple[int, ...] = ()
+    #: If not, each value is a dot.
+    is_joined: bool = True
+
+
+#: Lines differ in their dashes too, so that they survive grey print and colour blindness.
+STYLES = {
+    "effect": Pen("#2166ac"),
+    "second": Pen("#d95f02", (9, 3)),
+    "third": Pen("#009e73", (2, 3)),
+    "fourth": Pen("#cc79a7", (9, 3, 2, 3)),
+    "fifth": Pen("#56b4e9", (14, 5)),
+    "sixth": Pen("#a6761d", (2, 3, 2, 8)),
+    "overall": Pen("#1d2530", (4, 3)),
+    "dots": Pen("#1d2530", is_joined=False),
+}
+
+
+@dataclass(frozen=True)
 class Line:
     label: str
-    #: A class of the style sheet.
+    #: One of `STYLES`.
     style: str
     values: ArrayLike
     #: The lower and upper edges of a band.
     band: tuple[ArrayLike, ArrayLike] | None = None
     #: Which values are circled.
     marked: ArrayLike = False
+    #: A narrower band within the first, as in a fan chart.
+    inner_band: tuple[ArrayLike, ArrayLike] | None = None
+
+    @property
+    def bands(self) -> list[tuple[ArrayLike, ArrayLike]]:
+        return [band for band in (self.band, self.inner_band) if band is not None]
+
+    @property
+    def series(self) -> list[ArrayLike]:
+        """The values, then the edges of each band."""
+        return [self.values, *(edge for band in self.bands for edge in band)]
+
+    @property
+    def pen(self) -> "Pen":
+        return STYLES[self.style]
 
 
 @dataclass(frozen=True)

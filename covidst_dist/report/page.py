@@ -1,41 +1,59 @@
-"""The report: one HTML page that needs no other file and no network."""
+"""The report of a sweep."""
 
-from functools import cache
 from typing import Any
 
-import jinja2
-
 from covidst_dist.analysis.scale import scale_of
+from covidst_dist.core.fit import Fit
 from covidst_dist.data.summary import summarise
 from covidst_dist.report import answer
 from covidst_dist.report.analyses import CLUSTER_CAVEAT, sections
 from covidst_dist.report.areas import ranked_areas
+from covidst_dist.report.contents import PAGES, PARTS
 from covidst_dist.report.curves import figures
+from covidst_dist.report.fit_maps import fit_maps
 from covidst_dist.report.forest import Forest
 from covidst_dist.report.hotspots import Elbows
-from covidst_dist.report.maps import Maps
+from covidst_dist.report.html import Page
 from covidst_dist.report.ranking import Ranking
-from covidst_dist.report.tables import Table, text
+from covidst_dist.report.tables import Table
 from covidst_dist.report.time_curve import time_curve
 from covidst_dist.sweep.results import Results
 
 
-def render(results: Results) -> str:
+def render(results: Any) -> str:
+    return page_of(results).html()
+
+
+def page_of(results: Any) -> Page:
     """The page for results as they stand: partial ones too, or with no successful cell."""
-    return _template().render(
-        title=results.title,
-        winner=answer.winner(results),
-        cautions=list(answer.cautions(results)),
-        notes=results.notes,
-        ranking=Ranking.of(results.comparison, results.grid_keys),
-        best=None if results.best is None else _best_cell(results, results.best),
-        analyses=list(sections(results)),
-        data=summarise(results.panel),
-    )
+    return PAGES.get(type(results), _model_sweep_page)(results)
 
 
-def _best_cell(results: Results, cell: str) -> dict[str, Any]:
-    fit, panel, analyses = results.fit(cell), results.panel, results.analyses
+def _model_sweep_page(results: Results) -> Page:
+    context: dict[str, Any] = {
+        "title": results.title,
+        "winner": answer.winner(results),
+        "cautions": list(answer.cautions(results)),
+        "notes": results.notes,
+        "ranking": Ranking.of(results.comparison, results.grid_keys),
+        "best": None,
+        "analyses": list(sections(results)),
+        "data": summarise(results.panel),
+    }
+    if results.best is not None:
+        fit = results.fit(results.best)
+        parts = [part for build in PARTS if (part := build(results, fit))]
+        layers = [layer for part in parts for layer in part.layers]
+        best = _best_cell(results, results.best, fit)
+        best["findings"] += [words for part in parts for words in part.findings]
+        context["cautions"] += [words for part in parts for words in part.cautions]
+        maps = fit_maps(results.panel, fit, results.analyses, layers)
+        context |= {"best": best, "parts": parts, "maps": maps}
+    return Page("page.html", context)
+
+
+def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
+    panel, analyses = results.panel, results.analyses
     fit_ids = results.comparison.set_index("cell")["fit"]
     twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
     forest, areas = Forest.of(fit, twins, analyses.get("increments")), ranked_areas(panel, fit)
@@ -48,7 +66,6 @@ def _best_cell(results: Results, cell: str) -> dict[str, Any]:
         "caveat": CLUSTER_CAVEAT if "cluster" in fit.dataset else "",
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),
         "areas": Table.of(areas.head(10)),
-        "maps": Maps.of(panel, fit, analyses),
         "is_weekly": is_weekly,
         "curve": time_curve(fit, panel.weeks, analyses) if is_weekly else None,
         "has_joinpoints": "joinpoint_curve" in analyses,
@@ -56,16 +73,3 @@ def _best_cell(results: Results, cell: str) -> dict[str, Any]:
         "has_ranges": fit.hyperparameters["name"].str.endswith("_range").any(),
         "hotspots": Elbows.of(analyses["hotspot_elbow"]) if "hotspots" in analyses else None,
     }
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("covidst_dist.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["text"] = text
-    return environment.get_template("page.html")

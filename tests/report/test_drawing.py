@@ -11,7 +11,7 @@ from covidst_dist.report.axis import Axis
 from covidst_dist.report.maps import Maps
 from covidst_dist.report.outlines import outlines
 from covidst_dist.report.packing import quantised
-from tests.analysis.made_up import path_panel, stated_fit
+from tests.analysis.made_up import path_panel
 
 
 def unpacked(text, dtype):
@@ -46,7 +46,7 @@ def test_an_axis_has_a_few_ticks_each_where_its_label_says(first, second, is_rat
 )
 def test_a_map_keeps_its_proportions_on_the_ground(crs, boxes, ratio):
     panel = with_polygons(path_panel([1, 1]), shapely.box(*np.transpose(boxes)), crs)
-    drawn = Maps.of(panel, stated_fit([0, 1], covariates=[]), {}).payload["outlines"]
+    drawn = Maps.of(panel, []).outlines
     assert drawn["width"] / drawn["height"] == pytest.approx(ratio, rel=1e-3)
 
 

@@ -47,10 +47,10 @@ def test_the_slider_redraws_the_weekly_maps(tmp_path):
     count[1, 0] = np.nan
     # The second week reverses the first, under a wave that lifts every area.
     page = render(results_of(strip_of_squares(count), [[-3, 8], [0, 5], [3, 2]]))
-    move = """const before = look(), slider = document.getElementById("week");
+    move = """const before = look(), slider = document.querySelector(".slider input");
     slider.value = 0;
     slider.dispatchEvent(new Event("input"));
-    return [before, look(), document.getElementById("week-label").textContent];"""
+    return [before, look(), document.querySelector("output").textContent];"""
     last, first, label = ask(page, LOOK + move, tmp_path)
     assert list(map(colours, last)) == [
         [RED, WHITE, RED],

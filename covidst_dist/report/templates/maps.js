@@ -1,6 +1,6 @@
 "use strict";
 const data = JSON.parse(document.getElementById("map-data").textContent);
-const slider = document.getElementById("week");
+const slider = document.querySelector(".slider input");
 const tooltip = document.getElementById("tooltip");
 const areaCount = data.names.length;
 const PIXELS = 1200;
@@ -124,7 +124,7 @@ class AreaMap {
 const maps = [...document.querySelectorAll("canvas")].map((canvas) => new AreaMap(canvas));
 
 function showWeek() {
-  document.getElementById("week-label").textContent = data.weeks[slider.valueAsNumber];
+  document.querySelector(".slider output").textContent = data.weeks[slider.valueAsNumber];
   maps.filter((map) => map.isWeekly).forEach((map) => map.draw());
 }
 

@@ -1,0 +1,48 @@
+"""A page and its parts, and how they become one HTML file that needs no other and no network."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from covidst_dist.report.layers import Layer
+from covidst_dist.report.tables import text
+
+
+@dataclass(frozen=True)
+class Page:
+    #: A file in `templates` that extends `base.html`.
+    template: str
+    #: The template's variables: `title`, `maps` if it has any, and its own.
+    context: Mapping[str, Any]
+
+    def html(self) -> str:
+        return _environment().get_template(self.template).render(self.context)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A section that only some model sweeps have."""
+
+    #: A file in `templates`. It sees `part`, which is the content below, and `maps`.
+    template: str
+    content: Any
+    layers: Sequence[Layer] = ()
+    #: Sentences for the opening of the page.
+    findings: Sequence[str] = ()
+    cautions: Sequence[str] = ()
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("covidst_dist.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["text"] = text
+    return environment
