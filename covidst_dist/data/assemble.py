@@ -21,6 +21,7 @@ from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.strata import standardise
 from covidst_dist.data.tables import name_key
+from covidst_dist.data.variants import variant_counts
 from covidst_dist.data.weeks import time_axis
 
 _DENOMINATORS = ("trials", "expected", "population")
@@ -31,6 +32,8 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
     settings, notes = reader.settings, reader.notes
     if settings.points:
         used = list(dict.fromkeys([*used, settings.points.x, settings.points.y]))
+    if settings.variant:
+        used = list(dict.fromkeys([*used, *settings.variant.columns]))
     counts = read_keyed(reader, settings.counts, "counts")
     week = reader.key_names(settings.counts, "week")[0]
     if week != "week" and "week" not in counts.keys:
@@ -61,9 +64,12 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
         notes.append(f"{counts.table.label}: cells without a row have a count of 0, as declared.")
     variables |= _denominators(reader, tables, grid, used, continuous=continuous)
     variables |= _aliases(variables, settings, used)
-    plain = [name for name in used if name not in {*variables, *_DENOMINATORS}]
+    made = {*variables, *_DENOMINATORS, *(["all_cases"] if settings.variant else [])}
+    plain = [name for name in used if name not in made]
     variables |= other_columns(tables, grid, settings, plain, notes)
-    attrs = {}
+    attrs = {"standardised": "weekly"} if settings.standardise == "weekly" else {}
+    if settings.variant:
+        variables = variant_counts(variables, settings.variant, grid, notes)
     if standard:
         variables = {"population": standard.population} | variables
         variables["expected"], attrs["expected_from"] = standard.expected, standard.method

@@ -19,6 +19,7 @@ from covidst_dist.data.tables import Table, by_distinct, name_key
 
 _RESERVED = {
     *("area", "week", "count", "expected", "population", "trials", "count_lower", "count_upper"),
+    "expected_unscaled",
     *("edges", "edge", "end", "earlier_week", "location_km", "axis", "zarr.json"),
     *(geometry.WKB, geometry.OFFSETS, *geometry.DIMENSIONS),
 }

@@ -1,6 +1,7 @@
-"""Expected counts: the counts that each cell would have at the overall rate."""
+"""Expected counts: the counts that each cell would have at the overall or the week's rate."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.special import gammaln
 
@@ -15,37 +16,65 @@ EXPOSURES = {
     "reference_rates": "expected",
     "internal_rates": "expected",
 }
+#: Under weekly standardisation, `expected` as the user or the strata gave it.
+UNSCALED = "expected_unscaled"
+#: A week without a case is given this many, since a count needs a positive expected count.
+_FEWEST_IN_WEEK = 0.5
 
 
 def with_expected(panel: Panel) -> Panel:
-    """The panel with `expected` at the overall rate of its own counts, unless the user gave it.
+    """The panel with `expected` at the rate of its own counts, unless the user gave it.
 
     Call this again after cutting weeks or hiding counts, so that they leave no trace in the rate.
     """
     method = panel.dataset.attrs.get("expected_from")
-    if method not in EXPOSURES:
+    is_weekly = panel.dataset.attrs.get("standardised") == "weekly"
+    if method is None or not (is_weekly or method in EXPOSURES):
         return panel
-    exposure = panel.grid(EXPOSURES[method])
+    dataset = panel.dataset.drop_vars(["expected" + EARLIER, UNSCALED + EARLIER], errors="ignore")
+    name = EXPOSURES.get(method, "expected")
+    if is_weekly and name == "expected":
+        # Scaled values would carry each week's total into a split that hides the week.
+        name = UNSCALED
+        dataset[name] = dataset.get(name, dataset["expected"])
+    exposure = Panel(dataset).grid(name)
     rate = overall_rate(panel, exposure)
-    dataset = panel.dataset.drop_vars("expected" + EARLIER, errors="ignore")
-    dataset["expected"] = xr.Variable(("area", "week"), rate * exposure)
+    rates = _weekly_rates(panel, exposure) if is_weekly else rate
+    dataset["expected"] = xr.Variable(("area", "week"), rates * exposure)
     return Panel(dataset.assign_attrs({"overall_rate": rate} if method == "population" else {}))
 
 
 def overall_rate(panel: Panel, exposure: Array) -> float:
     """The Poisson maximum likelihood rate, in which a suppressed cell counts as its interval."""
-    exact = np.nansum(panel.grid("count"))
-    total_exposure = exposure[panel.is_observed].sum()
-    lower = upper = hidden_exposure = np.empty(0)
-    if BOUNDS[0] in panel.dataset:
-        hidden = ~np.isnan(panel.grid(BOUNDS[0]))
-        lower, upper = (panel.grid(bound)[hidden] for bound in BOUNDS)
-        hidden_exposure = exposure[hidden]
+    if rate := _rate(exposure, *_counts(panel)):
+        return rate
+    raise InputError(
+        "No cell is known to have a case, so there is no overall rate to compare areas with. "
+        "Check `columns` and `weeks`."
+    )
+
+
+def _weekly_rates(panel: Panel, exposure: Array) -> Array:
+    """Each week's own rate. A week without counts takes that of the last week with some."""
+    totals = np.where(panel.is_observed, exposure, 0).sum(axis=0)
+    grids = [exposure, *_counts(panel)]
+    rates = pd.Series(np.nan, range(panel.shape[1]))
+    for week in np.flatnonzero(totals > 0):
+        rates[week] = _rate(*(grid[:, week] for grid in grids)) or _FEWEST_IN_WEEK / totals[week]
+    return rates.ffill().bfill().to_numpy()
+
+
+def _counts(panel: Panel) -> list[Array]:
+    unknown = np.broadcast_to(np.nan, panel.shape)
+    return [panel.grid(name) if name in panel.dataset else unknown for name in ("count", *BOUNDS)]
+
+
+def _rate(exposure: Array, count: Array, lower: Array, upper: Array) -> float:
+    exact, hidden = np.nansum(count), ~np.isnan(lower)
+    total_exposure = exposure[hidden | ~np.isnan(count)].sum()
+    lower, upper, hidden_exposure = lower[hidden], upper[hidden], exposure[hidden]
     if exact + lower.sum() == 0:
-        raise InputError(
-            "No cell is known to have a case, so there is no overall rate to compare areas with. "
-            "Check `columns` and `weeks`."
-        )
+        return 0.0
     if not lower.size:
         return float(exact / total_exposure)
     from scipy.optimize import brentq

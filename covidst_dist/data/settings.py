@@ -164,6 +164,26 @@ class Strata(_Block):
         return self
 
 
+class Variant(_Block):
+    """The columns with a variant's `share` of cases, or with the genomes `found` to be of it."""
+
+    share: str | None = None
+    found: str | None = None
+    sequenced: str | None = None
+    #: A cell with fewer genomes than this is missing.
+    fewest: Annotated[int, Field(ge=1)] = 1
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.share, self.found, self.sequenced) if name]
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if len(self.columns) != (1 if self.share else 2) or (self.share and self.fewest > 1):
+            raise ValueError("Give `share` alone, or both `found` and `sequenced`.")
+        return self
+
+
 class DataSettings(Spelling):
     counts: Source
     areas: OptionalSource = None
@@ -179,6 +199,8 @@ class DataSettings(Spelling):
     repair_polygons: bool = False
     snap: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
     strata: Strata | None = None
+    standardise: Literal["overall", "weekly"] = "overall"
+    variant: Variant | None = None
     points: Points | None = None
     crs: Crs | None = None
     map_unit_km: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None

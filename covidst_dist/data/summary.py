@@ -14,7 +14,7 @@ _EXPECTED_FROM = {
     "reference_rates": "standardised by the reference rates of the strata, scaled to the counts",
     "internal_rates": "standardised by the strata's rates in these counts",
 }
-_ROLES = {"count", "count_lower", "count_upper", "expected"}
+_ROLES = {"count", "count_lower", "count_upper", "expected", "expected_unscaled"}
 
 
 def summarise(panel: Panel) -> list[str]:
@@ -71,6 +71,9 @@ def _expected(panel: Panel, totals: pd.DataFrame) -> list[str]:
     attrs = panel.dataset.attrs
     method = attrs.get("expected_from", "column")
     line = f"Expected: {totals['expected'].sum():,.1f}, {_EXPECTED_FROM[method]}"
+    if attrs.get("standardised") == "weekly":
+        made = "population" if method == "population" else f"{_EXPECTED_FROM[method]}, then"
+        return [f"Expected: {totals['expected'].sum():,.1f}, {made} scaled to each week's counts"]
     if method == "population":
         period = "" if panel.weeks.hasnans else " a week"
         line += f" of {attrs['overall_rate'] * 100_000:,.5g} per 100,000{period}"

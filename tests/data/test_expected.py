@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
+from covidst_dist.core.panel import Panel
+from covidst_dist.data.expected import with_expected
 from covidst_dist.data.summary import summarise
 from tests.data.samples import build, notes, one_period, refusal, weekly
 
@@ -118,3 +120,23 @@ def test_remarks_totals_and_column_order_play_no_part_in_strata():
     )
     panel = build(counts=one_period("AB", [30, 4]), strata={"population": people, "rates": rates})
     assert_allclose(panel.grid("expected"), [[13], [21]])
+
+
+def test_weekly_rates_respect_missing_suppressed_and_empty_weeks():
+    counts = weekly([4, 6, "<3", 0, None, 8, None, 9, 0, None], "AB")
+    panel = build(counts=counts, suppressed={"<3": [0, 2]}, standardise="weekly")
+    means = np.linspace(1, 9, 80_001)
+    censored = means[np.argmax(stats.poisson.logcdf(2, means) + stats.poisson.logpmf(9, means))]
+    np.testing.assert_allclose(panel.grid("expected"), [[6, 6, censored, 0.25, 0.25]] * 2, 1e-4)
+
+
+@pytest.mark.parametrize("given", [{}, {"expected": [1, 1, 3, 3]}])
+def test_a_hidden_week_leaves_no_trace_in_weekly_rates(given):
+    def without_last_week(last):
+        panel = build(counts=weekly([2, last, 6, last], "AB", **given), standardise="weekly")
+        assert panel.grid("expected").sum(axis=0) == pytest.approx([8, 2 * last])
+        hidden = panel.dataset["count"].where(panel.dataset["week"] < panel.weeks[-1])
+        return with_expected(Panel(panel.dataset.assign(count=hidden))).grid("expected")
+
+    np.testing.assert_allclose(without_last_week(5), without_last_week(500))
+    assert without_last_week(5).sum(axis=0) == pytest.approx([8, 8])
