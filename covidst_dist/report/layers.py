@@ -12,7 +12,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import counted
 from covidst_dist.core.graph import Graph
 from covidst_dist.report.axis import round_step
-from covidst_dist.report.packing import coded, quantised
+from covidst_dist.report.packing import coded, floating, quantised
 
 BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 PURPLE_TO_ORANGE = ("#5e3c99", "#b2abd2", "#f7f7f7", "#fdb863", "#e66101")
@@ -34,7 +34,8 @@ _RATIO_BREAKS = [
 @dataclass(frozen=True)
 class Layer:
     title: str
-    #: How a value reads: as a `ratio` (from its log), `difference`, `probability` or `category`.
+    #: How a value reads: as a `ratio` (from its log), `difference`, `amount`, `share`,
+    #: `probability` or `category`.
     kind: str
     #: By area, or by area and week.
     values: Array
@@ -63,6 +64,8 @@ class Layer:
         if self.kind == "probability":
             bins = np.minimum(np.floor(values * _PROBABILITY_BINS), _PROBABILITY_BINS - 1)
             return coded(bins, 0.5 / _PROBABILITY_BINS, 1 / _PROBABILITY_BINS)
+        if self.kind in ("amount", "share"):
+            return floating(values)
         return coded(values, 0, 1) if self.kind == "category" else quantised(values)
 
 
@@ -78,6 +81,20 @@ def contrast_layer(title: str, differences: Array, is_ratio: bool) -> Layer:
     labels = _ranges([f"{np.exp(value) if is_ratio else value:.3g}" for value in breaks])
     kind = "ratio" if is_ratio else "difference"
     return Layer(title, kind, differences, breaks, BLUE_TO_RED, labels)
+
+
+def level_layer(title: str, values: Array, is_share: bool = False) -> Layer:
+    """Amounts such as counts or rates, in classes at round numbers. Shares read as percentages."""
+    known = values[np.isfinite(values)]
+    edges = np.quantile(known, [0.2, 0.4, 0.6, 0.8, 0.95]) if known.size else []
+    rounded = {float(f"{edge:.2g}") for edge in edges}
+    breaks = sorted(edge for edge in rounded if edge > known.min())
+    if not breaks:
+        breaks = [float(f"{known.max(initial=0) / 2:.2g}") or 1.0]
+    labels = _ranges([f"{100 * edge:g}%" if is_share else f"{edge:,.10g}" for edge in breaks])
+    labels[-1] = labels[-1].removeprefix("over ") + " or more"
+    kind = "share" if is_share else "amount"
+    return Layer(title, kind, values, breaks, shades(len(labels)), labels)
 
 
 def probability_layer(title: str, probabilities: Array) -> Layer:

@@ -23,6 +23,21 @@ def quantised(values: Array) -> dict[str, Any]:
     return coded(np.round((values - low) / step), float(low), float(step))
 
 
+def floating(values: Array) -> dict[str, Any]:
+    """Numbers to three significant digits, as places in a list of the distinct ones."""
+    known = np.isfinite(values)
+    unit = 10 ** np.floor(
+        np.log10(np.abs(values), where=known & (values != 0), out=0.0 * known) - 2
+    )
+    # Rounded down, so that none crosses into the next class.
+    distinct, places = np.unique(
+        (np.floor(values / unit + 1e-9) * unit)[known], return_inverse=True
+    )
+    codes = np.full(values.shape, np.nan)
+    codes[known] = places
+    return coded(codes, 0, 1) | {"distinct": [float(f"{value:.3g}") for value in distinct]}
+
+
 def coded(codes: Array, low: float, step: float) -> dict[str, Any]:
     """Whole numbers from zero that stand for `low + step * code`, in one byte each if they fit."""
     known = np.isfinite(codes)

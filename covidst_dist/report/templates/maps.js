@@ -65,7 +65,8 @@ class AreaMap {
 
   value(area) {
     const code = this.codes[this.week * areaCount + area];
-    return code === 256 ** this.layer.size - 1 ? null : this.layer.low + this.layer.step * code;
+    if (code === 256 ** this.layer.size - 1) return null;
+    return this.layer.distinct?.[code] ?? this.layer.low + this.layer.step * code;
   }
 
   hasCount(area) {
@@ -102,6 +103,8 @@ class AreaMap {
     const reading = {
       ratio: Math.exp(value).toFixed(2),
       difference: value.toPrecision(3),
+      amount: value.toLocaleString("en"),
+      share: `${(100 * value).toPrecision(3)}%`,
       probability: percent > 99 ? "over 99%" : percent < 1 ? "under 1%" : `${percent}%`,
       category: this.layer.labels[Math.round(value)],
     }[this.layer.kind];
