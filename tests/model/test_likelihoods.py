@@ -18,6 +18,9 @@ def peer(name, spread):
         "poisson": stats.poisson(mean),
         "negative_binomial": stats.nbinom(spread**-2, 1 / (1 + mean * spread**2)),
         "binomial": stats.binom(SIZE.astype(int), special.expit(ETA)),
+        "beta_binomial": stats.betabinom(
+            SIZE.astype(int), special.expit(ETA) / spread**2, special.expit(-ETA) / spread**2
+        ),
         "gaussian": stats.norm(ETA, spread),
     }[name]
 

@@ -43,7 +43,6 @@ def test_baselines_stand_unranked_beside_a_matern_model(tmp_path):
         ({"model": {"engine": "ols"}, "analyses": ["risk_classes"]}, "every cell is a baseline"),
         ({"model": {"engine": "ols", "space": "iid"}}, "takes no latent term"),
         ({"model": {"engine": "gwr"}, "data": blank_panel(lattice(4))}, "needs 42 exactly known"),
-        ({"model": {"likelihood": "beta_binomial"}}, "not available"),
     ],
 )
 def test_what_cannot_run_is_refused_before_any_worker(settings, words):

@@ -24,6 +24,10 @@ class Likelihood(ABC):
     @abstractmethod
     def log_density(self, y: Array, size: Array, eta: Number, spread: Number) -> Number: ...
 
+    def log_kernel(self, y: Number, size: Number, eta: Number, spread: Number) -> Number:
+        """`log_density` less its terms in y and the size alone. All four may be JAX arrays."""
+        return self.log_density(y, size, eta, spread)
+
     @abstractmethod
     def cdf(self, y: Array, size: Array, eta: Array, spread: float) -> Array: ...
 

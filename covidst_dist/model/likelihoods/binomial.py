@@ -14,7 +14,10 @@ class Binomial(Likelihood):
 
     def log_density(self, y: Array, size: Array, eta: Number, spread: Number) -> Number:
         ways = special.gammaln(size + 1) - special.gammaln(y + 1) - special.gammaln(size - y + 1)
-        return y * eta - size * softplus(eta) + ways
+        return self.log_kernel(y, size, eta, spread) + ways
+
+    def log_kernel(self, y: Number, size: Number, eta: Number, spread: Number) -> Number:
+        return y * eta - size * softplus(eta)
 
     def cdf(self, y: Array, size: Array, eta: Array, spread: float) -> Array:
         below = special.betainc(np.maximum(size - y, 1), y + 1, special.expit(-eta))

@@ -11,7 +11,10 @@ from covidst_dist.model.maths import Number, namespace
 class Poisson(Likelihood):
     def log_density(self, y: Array, size: Array, eta: Number, spread: Number) -> Number:
         constant = y * np.log(size) - special.gammaln(y + 1)
-        return y * eta - size * namespace(eta).exp(eta) + constant
+        return self.log_kernel(y, size, eta, spread) + constant
+
+    def log_kernel(self, y: Number, size: Number, eta: Number, spread: Number) -> Number:
+        return y * eta - size * namespace(eta).exp(eta)
 
     def cdf(self, y: Array, size: Array, eta: Array, spread: float) -> Array:
         return special.pdtr(y, size * np.exp(eta))

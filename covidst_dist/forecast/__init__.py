@@ -1,0 +1,1 @@
+"""Forecasts from past weeks alone: the forecasters, their ensemble and their scores."""
