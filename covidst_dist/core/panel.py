@@ -72,6 +72,16 @@ class Panel:
         return self.dataset.indexes["week"]
 
     @property
+    def period(self) -> str:
+        """The step along `week`: day, week or month."""
+        return self.dataset.attrs.get("period", "week")
+
+    def weeks_after(self, count: int) -> pd.DatetimeIndex:
+        """The dates of the periods that follow the last one."""
+        step = {"day": "D", "week": "7D", "month": "MS"}[self.period]
+        return pd.date_range(self.weeks[-1], periods=count + 1, freq=step, unit="ns")[1:]
+
+    @property
     def labels(self) -> dict[str, xr.Variable]:
         """The coordinates of a dataset by area and week."""
         return {name: self.dataset[name].variable for name in ("area", "week")}
