@@ -1,6 +1,6 @@
 """Draws from a Gaussian posterior by perturbing its sites and its prior, then solving.
 
-The noise does not depend on how the solver factorises, so every solver gives the same draws.
+The noise does not depend on how the solver factorises, so exact solvers give the same draws.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.inference.solvers.base import Factor
+from covidst_dist.inference.solvers.base import Factor, Sampling
 from covidst_dist.model.latent import LatentModel
 
 _MOST_ENTRIES_AT_ONCE = 4_000_000
@@ -23,6 +23,9 @@ def centred_draws(
     rng: np.random.Generator,
 ) -> Iterator[Array]:
     """Latent vectors less their mean, some columns at a time."""
+    if isinstance(factor, Sampling):
+        yield from factor.centred_draws(count, rng)
+        return
     of_sites = np.sqrt(latent.observations.on_cells(sites[0], 0.0))[:, None]
     of_prior = np.sqrt(latent.weights(latent.values(theta))[latent.piece_of_row, None])
     at_once = max(1, _MOST_ENTRIES_AT_ONCE // (len(of_sites) + len(of_prior)))

@@ -5,6 +5,7 @@ marginal of eta has the mean and variance that the true term would give it. At t
 evidence is stationary in the sites, so its gradient needs only the variances already at hand.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,11 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import FitError
 from covidst_dist.core.posterior import Cavities
 from covidst_dist.inference.gradient import STEP, prior_terms_and_slopes
-from covidst_dist.inference.quadrature import tilt
+from covidst_dist.inference.quadrature import over_batches, tilt
 from covidst_dist.inference.solvers.base import Factor, Solver, Variances
+from covidst_dist.inference.solvers.pieces import Pieces
 from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.observations import Batch
 
 #: Sweeps end when the next would move the posterior by less than this many squared sds in all.
 TOLERANCE = 0.01
@@ -72,6 +75,11 @@ class Propagation:
         #: Where variances come from draws, finer sites would be lost in their noise.
         self.tolerance = 1.0 if solver.draws else 0.0
         self._batches = list(latent.observations.batches())
+        self._squares = self._pieces.squares if solver.draws else latent.squares
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        return Pieces(self.latent)
 
     def first_sites(self, theta: Array) -> Array:
         peak, precision = self.latent.observations.peak(
@@ -109,7 +117,7 @@ class Propagation:
         of_priors, gradient, information = prior_terms_and_slopes(
             self.latent,
             theta,
-            self.latent.squares(sweep.mean),
+            self._squares(sweep.mean),
             sweep.variances,
             sweep.spread_scores,
         )
@@ -145,8 +153,8 @@ class Propagation:
         """The slope of the Gaussian log posterior at a latent vector."""
         latent, observations = self.latent, self.latent.observations
         of_sites = sites[1] - sites[0] * latent.predictor(mean)[observations.cells]
-        of_prior = latent.weights(latent.values(theta))[latent.piece_of_row] * (latent.root @ mean)
-        return latent.gather(observations.on_cells(of_sites, 0.0)) - latent.root.T @ of_prior
+        of_prior = self._pieces.times(latent.weights(latent.values(theta)), mean)
+        return latent.gather(observations.on_cells(of_sites, 0.0)) - of_prior
 
     def cavities(self, point: Point, weight: float) -> Cavities:
         mean, variance = by_cell = point.predictor[:2].copy()
@@ -170,7 +178,7 @@ class Propagation:
         halves = variances.sampled.halves[:, cells] if variances.sampled else np.empty((0, 0))
         *moments, log_evidence, scores = self._tilt(cavities, latent.spread(values))
         log_evidence += ((m - cavities[0]) ** 2 / cavities[1] - np.log(v / cavities[1])) / 2
-        penalty = latent.weights(values) @ latent.squares(mean)
+        penalty = latent.weights(values) @ self._squares(mean)
 
         next_w = np.clip(1 / moments[1] - 1 / cavities[1], 0.0, _SHARPEST / cavities[1])
         next_b = next_w * moments[0] + (moments[0] - cavities[0]) / cavities[1]
@@ -197,13 +205,15 @@ class Propagation:
 
     def _tilt(self, cavities: Array, spread: float) -> Array:
         """By observation: three moments, the log evidence, and its slope in log spread."""
-        found = np.zeros((5, cavities.shape[1]))
-        for batch in self._batches:
+
+        def of_batch(batch: Batch) -> Array:
             tilted = tilt(batch, cavities[0, batch.rows], cavities[1, batch.rows], spread)
-            found[:4, batch.rows] = *tilted.moments(), tilted.log_evidence
+            score = np.zeros(len(batch.y))
             if spread:
                 up, down = (
                     batch.log_density(tilted.eta, spread * np.exp(h)) for h in (STEP, -STEP)
                 )
-                found[4, batch.rows] = tilted.expect(up - down) / (2 * STEP)
-        return found
+                score = tilted.expect(up - down) / (2 * STEP)
+            return np.array([*tilted.moments(), tilted.log_evidence, score])
+
+        return np.hstack(list(over_batches(of_batch, self._batches)))

@@ -1,10 +1,12 @@
 """The tilted distribution of each observation: its Gaussian cavity times its likelihood."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.threads import Result, in_threads
 from covidst_dist.model.observations import Batch
 
 _NEWTON_STEPS = 100
@@ -50,6 +52,11 @@ class Tilted(NamedTuple):
         factor = 1 - c2 + 3 * c4 + z * (-3 * c3 + z * (c2 - 6 * c4 + z * (c3 + z * c4)))
         mass = self.probability * np.maximum(factor, 0)
         return self._replace(probability=mass / mass.sum(axis=0))
+
+
+def over_batches(function: Callable[[Batch], Result], batches: Sequence[Batch]) -> Iterator[Result]:
+    """A thread is worth starting only for several batches."""
+    return in_threads(function, batches, len(batches) // 4)
 
 
 def tilt(batch: Batch, mean: Array, variance: Array, spread: float) -> Tilted:

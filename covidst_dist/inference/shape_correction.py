@@ -17,9 +17,10 @@ import numpy as np
 from covidst_dist.core.arrays import Array
 from covidst_dist.inference.perturbation import centred_draws
 from covidst_dist.inference.propagation import Point
-from covidst_dist.inference.quadrature import tilt
+from covidst_dist.inference.quadrature import over_batches, tilt
 from covidst_dist.inference.solvers.base import Factor
 from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.observations import Batch
 
 #: Draws times observations: the noise of a sum falls with both.
 _SAMPLES = 130_000
@@ -33,14 +34,17 @@ class ShapeCorrection:
     def __init__(self, latent: LatentModel, point: Point) -> None:
         self._latent, self._point = latent, point
         self._sd = np.sqrt(point.predictor[1, latent.observations.cells, None])
-        found, spread = np.empty_like(point.cavities), latent.spread(latent.values(point.theta))
-        for batch in latent.observations.batches():
+        spread = latent.spread(latent.values(point.theta))
+
+        def shape(batch: Batch) -> Array:
             tilted = tilt(
                 batch, point.cavities[0, batch.rows], point.cavities[1, batch.rows], spread
             )
             z = tilted.standardised()
             cubes = z * z * z
-            found[:, batch.rows] = tilted.expect(cubes), tilted.expect(cubes * z) - 3
+            return np.array([tilted.expect(cubes), tilted.expect(cubes * z) - 3])
+
+        found = np.hstack(list(over_batches(shape, list(latent.observations.batches()))))
         self._skew, self._kurtosis = found[..., None]
 
     def of_predictors(self, factor: Factor) -> Array:

@@ -7,33 +7,43 @@ from scipy.special import ndtr
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.posterior import Cavities, Draws, Posterior
-from covidst_dist.inference.quadrature import NODES, WEIGHTS, Tilted, normal_rule, tilt
+from covidst_dist.inference.quadrature import (
+    NODES,
+    WEIGHTS,
+    Tilted,
+    normal_rule,
+    over_batches,
+    tilt,
+)
 from covidst_dist.model.maths import Number
 from covidst_dist.model.observations import Batch, Observations
 
-CRITERIA = ("dic", "p_dic", "waic", "p_waic", "ls", "dss", "dss_in_sample")
+CRITERIA = ("dic", "p_dic", "waic", "p_waic", "ls", "dss", "dss_in_sample", "dic3", "mspe")
 _DRAWS_AT_ONCE = 250
 
 
 def pointwise(observations: Observations, posterior: Posterior) -> dict[str, Array]:
-    """Each criterion's terms, and `pit`. A count known as an interval has no DSS.
+    """Each criterion's terms, and `pit`. A count known as an interval has no DSS or MSPE.
 
     `influence` is about how many posterior sds the hyperparameters would move without the count.
     """
     own = observations.likelihood.hyperparameter
     spread = posterior.hyperparameters[own][0] if own else 0.0
     with np.errstate(over="ignore", invalid="ignore"):
-        parts = [_score(batch, posterior, spread) for batch in observations.batches()]
+        batches = list(observations.batches())
+        parts = list(over_batches(lambda batch: _score(batch, posterior, spread), batches))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def log_evidence_by_cell(observations: Observations, cavities: Cavities) -> Array:
     """The log probability of each count under its cavity, and zero where there is no count."""
-    found = np.zeros(len(cavities.mean))
-    for batch in observations.batches():
+
+    def of_batch(batch: Batch) -> Array:
         mean, variance = cavities.mean[batch.cells], cavities.variance[batch.cells]
-        found[batch.cells] = tilt(batch, mean, variance, cavities.spread).log_evidence
-    return found
+        return tilt(batch, mean, variance, cavities.spread).log_evidence
+
+    found = over_batches(of_batch, list(observations.batches()))
+    return observations.on_cells(np.concatenate(list(found)), 0.0)
 
 
 def ls_numerical_error(observations: Observations, posterior: Posterior) -> float:
@@ -75,6 +85,8 @@ def _score(batch: Batch, posterior: Posterior, spread: float) -> dict[str, Array
         "p_dic": -2 * gain,
         "waic": -2 * (plug_in + np.log(ratio) - p_waic),
         "p_waic": p_waic,
+        "dic3": -2 * plug_in - 4 * gain + 2 * np.log(ratio),
+        "mspe": np.where(batch.width, np.nan, fitted[1]),
         "ls": ls,
         "influence": np.sqrt(weights @ (evidence - weights @ evidence) ** 2),
         "dss": _dss(batch, *predicted),

@@ -6,9 +6,12 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from scipy import sparse
 
 from benchmarks import gpu
-from covidst_dist.inference.solvers import block_algebra
+from benchmarks.inputs import random_map
+from covidst_dist.inference.solvers import block_algebra, spatial_systems
+from covidst_dist.model.laplacian import Laplacian
 
 NOT_IN_A_BARE_CONTAINER = (
     "dask distributed geopandas jinja2 libpysal pydantic rich shapely threadpoolctl typer yaml zarr"
@@ -46,3 +49,17 @@ def test_the_gpus_and_the_cpus_block_inverse(root_of):
         root, log_det = jax.device_get(jax.jit(root_of)(rows.T @ rows))
     np.testing.assert_allclose(root.T @ root, np.linalg.inv(rows.T @ rows), atol=1e-13)
     assert log_det == pytest.approx(np.linalg.slogdet(rows.T @ rows)[1])
+
+
+@pytest.mark.parametrize("kind", [spatial_systems.SparseSystems, spatial_systems.BandedSystems])
+def test_the_gpus_and_the_cpus_spatial_systems(kind):
+    rng, graph = np.random.default_rng(0), random_map(300)
+    laplacian = Laplacian(graph).root.T @ Laplacian(graph).root
+    lower, sites = sparse.tril(laplacian, format="coo"), rng.gamma(2, 1, 300)
+    fixed = np.where(lower.row == lower.col, sites[lower.row], 0)
+    scales, starts, right = np.array([0.1, 3, 50]), [0, 1, 12, 20], rng.normal(size=(300, 20, 2))
+    with jax.enable_x64():
+        solved = kind(lower).factorise(lower.data, fixed, scales, starts)(jax.numpy.asarray(right))
+    for mode, scale in enumerate(np.repeat(scales, np.diff(starts))):
+        matrix = scale * laplacian.toarray() + np.diag(sites)
+        np.testing.assert_allclose(matrix @ np.asarray(solved)[:, mode], right[:, mode], atol=1e-10)

@@ -4,7 +4,10 @@ With piece weights c and site precisions w, the latent vector has the posterior 
 H = sum_k c_k B_k'B_k + A' diag(w) A, and the covariance S: H's inverse where the zero sums hold.
 """
 
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
 
 from covidst_dist.core.arrays import Array
 
@@ -39,6 +42,13 @@ class Factor(Protocol):
         """S times a vector or a matrix."""
 
     def variances(self) -> Variances: ...
+
+
+@runtime_checkable
+class Sampling(Protocol):
+    """A factor that makes its own draws."""
+
+    def centred_draws(self, count: int, rng: np.random.Generator) -> Iterator[Array]: ...
 
 
 class Solver(Protocol):

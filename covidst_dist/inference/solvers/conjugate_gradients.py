@@ -4,6 +4,9 @@ The interaction lives on the device. The other effects are few and stay on the h
 sparse solver for the model without the interaction preconditions them.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -39,7 +42,6 @@ class Parts:
         covariates = latent.regression.matrix.reshape(weeks, areas, -1)
         is_static = (covariates == covariates[0]).all(axis=(0, 1))
         self.weekly_terms = np.r_[rest.coefficients][~is_static]
-        self.covariates = covariates[..., ~is_static].swapaxes(0, 1)
         axis = np.repeat([field.axis for field in others], [field.size for field in others])
         self.by_area = sparse.hstack(
             [
@@ -71,7 +73,23 @@ class Parts:
                 )
             )
         ]
-        self.rest_solver, self.separable = SparseSolver(rest), Separable(self.field, self.to_areas)
+        (self.device,) = jnp.zeros(1).devices()
+        self.rest_solver = SparseSolver(rest)
+        self.separable = Separable(self.field, self.to_areas, self.device)
+        assert self.field.across
+        with self.on_device():
+            self.weekly_sums = jnp.asarray(self.field.across.zero_sums.toarray())
+            self.covariates = jnp.asarray(covariates[..., ~is_static].swapaxes(0, 1))
+            self.loadings = [
+                on_grid.Rows.of(matrix) if self.field.loadings else None
+                for matrix in (self.to_areas, self.to_areas.T.tocsr())
+            ]
+
+    @contextmanager
+    def on_device(self) -> Iterator[None]:
+        """JAX keeps both settings by thread."""
+        with jax.enable_x64(), jax.default_device(self.device):
+            yield
 
 
 class ConjugateGradients:
@@ -95,57 +113,59 @@ class ConjugateGradients:
         diagonal = self._rest_prior.diagonal() / self.across.diagonal().mean()
         self._level = min(parts.level_takers, key=lambda span: diagonal[span].mean(), default=None)
         of_level = self._level and diagonal[self._level].mean()
-        self._separable = parts.separable.factorise(over_weeks, self.across, self.sites, of_level)
-        #: Each mode's mean over the weeks, which goes to that area effect.
-        self._means = self._separable.modes.mean(axis=0) * bool(self._level)
-        with jax.enable_x64():
-            to_areas, to_places = [
-                on_grid.Rows.of(m) if field.loadings else None
-                for m in (parts.to_areas, parts.to_areas.T.tocsr())
-            ]
-            dense = map(
-                jnp.asarray, (self.sites, parts.covariates, self._separable.modes - self._means)
+        with parts.on_device():
+            basis, self._solve_modes = parts.separable.factorise(
+                over_weeks, self.across, self.sites, of_level
             )
+            means, shape = basis.mean(axis=0) * bool(self._level), (parts.places, basis.shape[1], 1)
+            responses = jnp.broadcast_to(parts.weekly_sums.sum(axis=0)[:, None, None], shape)
+            if len(parts.weekly_sums):
+                responses = self._solve_modes(responses)
+            self._modes = on_grid.Modes(
+                jnp.asarray(basis - means),
+                jnp.asarray(means),
+                parts.weekly_sums,
+                on_grid.shares(parts.weekly_sums, responses),
+            )
+            to_areas, to_places = parts.loadings
             self._operator = on_grid.Operator(
-                on_grid.Rows.of(self.across), jnp.asarray(self.bands), to_areas, to_places, *dense
+                on_grid.Rows.of(self.across),
+                jnp.asarray(self.bands),
+                to_areas,
+                to_places,
+                jnp.asarray(self.sites.T).T,
+                parts.covariates,
             )
-        #: The most that any solve has taken.
-        self.steps = 0
 
     def solve(self, right: Array, relative: float, absolute: float = 0.0) -> Array:
-        """For each column, until the squared error in posterior sds is below either bound."""
-        parts, count = self._parts, right.shape[1]
-        with jax.enable_x64():
-            grid = jnp.asarray(right[parts.span].reshape(-1, parts.places, count).swapaxes(0, 1))
-            grid, rest = self._iterate(grid, right[parts.in_rest], relative, absolute)
-        solution = np.empty_like(right)
-        solution[parts.span] = np.asarray(grid).swapaxes(0, 1).reshape(-1, count)
-        solution[parts.in_rest] = rest
+        """For each row, until the squared error in posterior sds is below either bound."""
+        parts, count = self._parts, len(right)
+        solution = np.empty(right.shape)
+        with parts.on_device():
+            grid = jnp.asarray(right[:, parts.span].reshape(count, -1, parts.places)).T
+            grid, rest = self._iterate(grid, right[:, parts.in_rest].T, relative, absolute)
+            solution[:, parts.span] = np.asarray(grid.T).reshape(count, -1)
+        solution[:, parts.in_rest] = rest.T
         return solution
 
     def _iterate(
         self, left: jax.Array, rest_left: Array, relative: float, absolute: float
     ) -> tuple[jax.Array, Array]:
-        one = np.ones(rest_left.shape[1])
         grid, rest = jnp.zeros_like(left), np.zeros_like(rest_left)
         heading, rest_heading, size = self._precondition(left, rest_left)
         gains = []
-        for step in range(1, _MOST_STEPS):
+        for _ in range(_MOST_STEPS):
             product, rest_product, curvature = self._apply(heading, rest_heading)
             length = size / np.maximum(curvature, 1e-300)
-            grid, left = (
-                on_grid.add_scaled(grid, one, length, heading),
-                on_grid.add_scaled(left, one, -length, product),
-            )
+            grid, left = on_grid.advance(grid, left, length, heading, product)
             rest, rest_left = rest + length * rest_heading, rest_left - length * rest_product
             gains.append(length * size)
             if np.all(sum(gains[-_HINDSIGHT:]) <= np.maximum(relative * sum(gains), absolute)):
-                self.steps = max(self.steps, step)
                 return grid, rest
             better, rest_better, new_size = self._precondition(left, rest_left)
             kept, size = new_size / np.maximum(size, 1e-300), new_size
             heading, rest_heading = (
-                on_grid.add_scaled(heading, kept, one, better),
+                on_grid.turn(heading, kept, better),
                 kept * rest_heading + rest_better,
             )
         raise FitError(
@@ -162,7 +182,7 @@ class ConjugateGradients:
             parts.by_week @ rest,
             rest[parts.weekly_terms],
         )
-        by_area, by_week, of_slopes, inner = map(np.asarray, sums)
+        by_area, by_week, of_slopes, inner = jax.device_get(sums)
         rest_product = (
             self._rest_prior @ rest + parts.by_area.T @ by_area + parts.by_week.T @ by_week
         )
@@ -170,12 +190,11 @@ class ConjugateGradients:
         return product, rest_product, inner + (rest * rest_product).sum(axis=0)
 
     def _precondition(self, left: jax.Array, rest_left: Array) -> tuple[jax.Array, Array, Array]:
-        in_modes = on_grid.to_modes(self._operator, left)
-        rest, right = self._rest_factor.solve(rest_left), np.asarray(in_modes)
+        level = rest_left[self._level] if self._level else np.zeros((1, rest_left.shape[1]))
+        solved = self._solve_modes(on_grid.to_modes(self._modes, left, level))
+        grid, of_level, inner = on_grid.from_modes(self._modes, solved, left)
+        # The device is still at work meanwhile.
+        rest = self._rest_factor.solve(rest_left)
         if self._level:
-            right = right + self._means[:, None] * rest_left[self._level, None]
-        solved = self._separable.solve(right)
-        grid, inner = on_grid.from_modes(self._operator, solved, left)
-        if self._level:
-            rest[self._level] += self._means @ solved
+            rest[self._level] += np.asarray(of_level)
         return grid, rest, np.asarray(inner) + (rest * rest_left).sum(axis=0)

@@ -60,8 +60,19 @@ class Operator(NamedTuple):
     site_precision: Array
     #: By area, week and term.
     covariates: Array
-    #: Weeks x modes: the basis in which the preconditioner decouples.
-    modes: Array
+
+
+class Modes(NamedTuple):
+    """The basis over weeks in which the preconditioner decouples."""
+
+    #: Weeks x modes, less their means.
+    basis: Array
+    #: Each mode's mean over the weeks, where that goes to an area effect; else zero.
+    means: Array
+    #: A row of ones for each set of places that sums to zero every week.
+    sums: Array
+    #: By place and mode: how its set's excess is taken back.
+    shares: Array
 
 
 @jax.jit
@@ -89,17 +100,37 @@ def apply(
 
 
 @jax.jit
-def to_modes(operator: Operator, residual: Array) -> Array:
-    return jnp.einsum("tk,itm->ikm", operator.modes, residual)
+def to_modes(modes: Modes, residual: Array, of_level: Array) -> Array:
+    return (
+        jnp.einsum("tk,itm->ikm", modes.basis, residual) + modes.means[:, None] * of_level[:, None]
+    )
 
 
 @jax.jit
-def from_modes(operator: Operator, solved: Array, residual: Array) -> tuple[Array, Array]:
-    """The preconditioned residual, and its inner product with the residual."""
-    grid = jnp.einsum("tk,ikm->itm", operator.modes, solved)
-    return grid, (grid * residual).sum(axis=(0, 1))
+def from_modes(modes: Modes, solved: Array, residual: Array) -> tuple[Array, Array, Array]:
+    """The preconditioned residual, the area effect's part, and the grid's inner product."""
+    solved -= modes.shares[..., None] * set_totals(modes.sums, solved)
+    grid = jnp.einsum("tk,ikm->itm", modes.basis, solved)
+    return grid, (modes.means[:, None] * solved).sum(axis=1), (grid * residual).sum(axis=(0, 1))
+
+
+def set_totals(sums: Array, values: Array) -> Array:
+    return jnp.tensordot(sums.T, jnp.tensordot(sums, values, 1), 1)
+
+
+@jax.jit
+def shares(sums: Array, responses: Array) -> Array:
+    """The sets lie in separate components, so one solve gives the response to each of them."""
+    return (responses / jnp.maximum(set_totals(sums, responses), 1e-300))[..., 0]
+
+
+@partial(jax.jit, donate_argnums=(0, 1))
+def advance(
+    grid: Array, left: Array, length: Array, heading: Array, product: Array
+) -> tuple[Array, Array]:
+    return grid + length * heading, left - length * product
 
 
 @partial(jax.jit, donate_argnums=0)
-def add_scaled(target: Array, own_scale: Array, scale: Array, other: Array) -> Array:
-    return own_scale * target + scale * other
+def turn(heading: Array, kept: Array, better: Array) -> Array:
+    return kept * heading + better

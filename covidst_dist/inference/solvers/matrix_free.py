@@ -4,16 +4,19 @@ The draws reuse one stream of noise, so the estimates are smooth in the hyperpar
 in every run. There is no log determinant; the engine integrates its gradient instead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import Any
 
-import jax
 import numpy as np
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.threads import Result, in_threads, thread_count
 from covidst_dist.inference import jax_setup
 from covidst_dist.inference.solvers.base import Sampled, Variances
 from covidst_dist.inference.solvers.conjugate_gradients import ConjugateGradients, Parts
 from covidst_dist.inference.solvers.lines import Lines
+from covidst_dist.inference.solvers.pieces import Pieces
 from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.vector import LatentVector
 
@@ -30,8 +33,8 @@ class MatrixFreeSolver:
 
     def __init__(self, latent: LatentVector) -> None:
         jax_setup.configure()
-        self.latent, self.parts = latent, Parts(latent)
-        device = next(iter(jax.numpy.zeros(1).devices()))
+        self.latent, self.parts, self.pieces = latent, Parts(latent), Pieces(latent)
+        device = self.parts.device
         self.device = device.device_kind
         cells = len(latent.regression.matrix)
         at_once = _CELLS_AT_ONCE.get(device.platform, _CELLS_AT_ONCE["gpu"]) // cells
@@ -53,19 +56,27 @@ class MatrixFreeFactor:
     def __init__(self, solver: MatrixFreeSolver, weights: Array, site_precision: Array) -> None:
         self._solver, self._weights, self._sites = solver, weights, site_precision
         self._iteration = ConjugateGradients(solver.parts, weights, site_precision)
+        self._samplers = [
+            PriorSampler(field, weights[solver.latent.field_of_piece == k])
+            for k, field in enumerate(solver.latent.fields)
+        ]
 
     def solve(self, right: Array) -> Array:
-        if right.ndim == 1:
-            return self._iteration.solve(right[:, None], _MEAN_ERROR, _NEGLIGIBLE)[:, 0]
-        count = right.shape[1]
-        sides = self._solver.sides if count > 1 else 1
-        # One width is compiled once.
-        padded = np.pad(right, [(0, 0), (0, -count % sides)])
-        slabs = np.split(padded, padded.shape[1] // sides, axis=1)
-        return np.hstack([self._iteration.solve(slab, _ERROR) for slab in slabs])[:, :count]
+        if right.size == len(right):
+            bounds = (_MEAN_ERROR, _NEGLIGIBLE) if right.ndim == 1 else (_ERROR, 0.0)
+            return self._iteration.solve(right.reshape(1, -1), *bounds).reshape(right.shape)
+        return np.vstack(list(self._by_slab(self._solve_slab, right.T))).T
+
+    def centred_draws(self, count: int, rng: np.random.Generator) -> Iterator[Array]:
+        def draw(streams: Sequence[np.random.Generator]) -> Array:
+            noise = in_threads(lambda stream: self._noise(stream)[0], streams)
+            return self._solve_slab(list(noise)).T
+
+        return self._by_slab(draw, rng.spawn(count))
 
     def variances(self) -> Variances:
-        latent, parts, iteration = self._solver.latent, self._solver.parts, self._iteration
+        solver, iteration = self._solver, self._iteration
+        latent, parts, pieces = solver.latent, solver.parts, solver.pieces
         lines = Lines(
             parts.field,
             iteration.bands,
@@ -73,53 +84,61 @@ class MatrixFreeFactor:
             iteration.sites,
             parts.to_areas,
         )
-        halves = np.tile(lines.variance, (2, 1))
-        traces, prior_traces = np.zeros((2, len(self._weights)))
-        spans, share = latent.effect_spans, 1 / self._solver.draws
-        effects = np.zeros(spans["coefficient"].stop)
-        effects[spans["interaction"]] = lines.variance
-        for numbers, prior_squares, noise in self._noise():
-            draws = self.solve(noise)
-            own = lines.own_part(noise[parts.span])
-            for number, left in zip(numbers, (latent.predictor(draws) - own).T, strict=True):
-                halves[number % 2] += 2 * share * left**2
-            drawn = latent.effects(draws)
+
+        def squares(noise: Array, prior_draw: Array, draw: Array) -> list[Array]:
+            """What one draw adds to the predictor's variances, the effects' and both traces."""
+            own = lines.own_part(noise[parts.span, None])[:, 0]
+            drawn = latent.effects(draw)
             drawn["interaction"] -= own
-            effects += share * (np.concatenate(list(drawn.values())) ** 2).sum(axis=1)
-            traces += share * sum(map(latent.squares, draws.T))
-            prior_traces += share * prior_squares
+            return [
+                (latent.predictor(draw) - own) ** 2,
+                np.concatenate(list(drawn.values())) ** 2,
+                pieces.squares(draw),
+                pieces.squares(prior_draw),
+            ]
+
+        def of_slab(numbers: Sequence[int]) -> list[list[Array]]:
+            streams = list(map(np.random.default_rng, numbers))
+            noise, prior_draws = zip(*in_threads(self._noise, streams), strict=True)
+            each = list(zip(noise, prior_draws, self._solve_slab(noise), strict=True))
+            return list(in_threads(lambda arguments: squares(*arguments), each))
+
+        spans = latent.effect_spans
+        halves, effects = np.zeros((2, len(self._sites))), np.zeros(spans["coefficient"].stop)
+        traces, prior_traces = np.zeros((2, len(self._weights)))
+        slabs = self._by_slab(of_slab, range(solver.draws))
+        for number, found in enumerate(chain.from_iterable(slabs)):
+            totals = halves[number % 2], effects, traces, prior_traces
+            for total, part in zip(totals, found, strict=True):
+                total += part
+        halves = lines.variance + 2 / solver.draws * halves
+        effects /= solver.draws
+        effects[spans["interaction"]] += lines.variance
         # A site cannot hold more than all of its cell's precision, whatever the draws say.
         sites = np.maximum(self._sites, 1e-300)
         ceiling = (1 - 0.05 * (1 - sites * lines.variance)) / sites
         predictor = np.minimum(halves.mean(axis=0), ceiling)
-        return Variances(
-            predictor,
-            traces,
-            effects,
-            Sampled(prior_traces, np.minimum(halves, ceiling), self._sites @ predictor),
+        sampled = Sampled(
+            prior_traces / solver.draws, np.minimum(halves, ceiling), self._sites @ predictor
         )
+        return Variances(predictor, traces / solver.draws, effects, sampled)
 
-    def _noise(self) -> Iterator[tuple[range, Array, Array]]:
-        """Right-hand sides with the covariance H, made from draws of the prior and of the sites."""
-        latent, solver, weights = self._solver.latent, self._solver, self._weights
-        samplers = [
-            PriorSampler(f, weights[latent.field_of_piece == k])
-            for k, f in enumerate(latent.fields)
-        ]
-        by_row, of_sites = weights[latent.piece_of_row], np.sqrt(self._sites)
-        for first in range(0, solver.draws, solver.sides):
-            numbers = range(first, min(first + solver.sides, solver.draws))
-            columns, squares = [], np.zeros(len(weights))
-            for rng in map(np.random.default_rng, numbers):
-                coefficients = (
-                    rng.standard_normal(len(latent.regression.terms)) / weights[-1] ** 0.5
-                )
-                rows = latent.root @ np.concatenate(
-                    [*(draw(rng) for draw in samplers), coefficients]
-                )
-                squares += np.bincount(latent.piece_of_row, rows**2)
-                columns.append(
-                    latent.root.T @ (by_row * rows)
-                    + latent.gather(of_sites * rng.standard_normal(len(of_sites)))
-                )
-            yield numbers, squares, np.column_stack(columns)
+    def _by_slab(self, function: Callable[[Any], Result], items: Any) -> Iterator[Result]:
+        """A slab has a thread for each side, so only so many are under way at once."""
+        sides = self._solver.sides
+        slabs = [items[first : first + sides] for first in range(0, len(items), sides)]
+        return in_threads(function, slabs, -(-thread_count() // sides))
+
+    def _solve_slab(self, rows: Sequence[Array]) -> Array:
+        # One width is compiled once.
+        padded = np.zeros((self._solver.sides, self._solver.latent.size))
+        np.stack(rows, out=padded[: len(rows)])
+        return self._iteration.solve(padded, _ERROR)[: len(rows)]
+
+    def _noise(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """A right-hand side with the covariance H, and the draw from the prior that is in it."""
+        latent, weights = self._solver.latent, self._weights
+        coefficients = rng.standard_normal(len(latent.regression.terms)) / weights[-1] ** 0.5
+        draw = np.concatenate([*(sampler(rng) for sampler in self._samplers), coefficients])
+        of_sites = np.sqrt(self._sites) * rng.standard_normal(len(self._sites))
+        return self._solver.pieces.times(weights, draw) + latent.gather(of_sites), draw
