@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from covidst_dist.analysis.risk_map import RiskMap
-from covidst_dist.analysis.scale import scale_of
+from covidst_dist.analysis.scale import Scale, scale_of
+from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
 from covidst_dist.report.analyses import CLUSTER_CAVEAT
-from covidst_dist.report.areas import reference_level
+from covidst_dist.report.areas import area_names, reference_level
 from covidst_dist.report.forest import Effect, Forest
 from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
 from covidst_dist.report.tables import quoted, text
@@ -18,6 +21,9 @@ from covidst_dist.sweep.results import Results
 #: A prior that moves an estimate by more posterior sds than this is worth a warning.
 NOTABLE_SHIFT = 0.5
 SURE = 0.95
+MOST_EFFECTS = 6
+#: The heading of findings that have none of their own.
+ALSO = "Also"
 
 
 def winner(results: Results) -> str:
@@ -33,7 +39,7 @@ def winner(results: Results) -> str:
     best, others = quoted(results.best), ranked[ranked["cell"] != results.best]
     so_far = " so far" if results.pending else ""
     if others.empty:
-        return f"{best} is the only ranked model{so_far}, so there is no comparison."
+        return f"Only one model is ranked{so_far}, so there is no comparison."
     tied = others[others["tied"]]
     if len(tied):
         rest = len(others) - len(tied)
@@ -50,28 +56,70 @@ def winner(results: Results) -> str:
     )
 
 
-def findings(results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame) -> Iterator[str]:
-    """What goes with risk in the best model, and where risk is high."""
-    scale, panel = scale_of(fit), results.panel
-    for direction, word in [(1, "Higher"), (-1, "Lower")]:
-        if effects := [effect for effect in forest.effects if effect.direction == direction]:
-            sizes = (_size(effect, scale.is_ratio) for effect in effects)
-            yield f"{word} {scale.quantity} with: {listed(sizes, 5)}."
-    if unclear := [effect.term for effect in forest.effects if not effect.direction]:
+def findings(
+    results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame
+) -> dict[str, list[str]]:
+    """Sentences by their heading."""
+    scale, analyses = scale_of(fit), results.analyses
+    return {
+        f"What goes with {scale.quantity}": list(_associations(forest, scale)),
+        f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
+        ALSO: [_suppression_bias(analyses)] if "suppression_bias_summary" in analyses else [],
+    }
+
+
+def _associations(forest: Forest, scale: Scale) -> Iterator[str]:
+    clear = [effect for effect in forest.effects if effect.direction]
+    yield from (_association(effect, scale) for effect in clear[:MOST_EFFECTS])
+    if rest := clear[MOST_EFFECTS:]:
+        yield f"Also a clear association with: {listed(effect.name for effect in rest)}."
+    if unclear := [effect.name for effect in forest.effects if not effect.direction]:
         yield f"No clear association with: {listed(unclear)}."
-    if len(areas):
-        highest = ", ".join(areas["area"][areas["observed"]].head(3))
-        sure = (RiskMap.of(fit).exceedance[:, -1] > SURE).sum()
-        period, last = "", ""
-        if panel.shape[1] > 1:
-            period, last = " over the whole period", f" in the last week, {text(panel.weeks[-1])}"
-        yield f"Highest {scale.quantity}{period}: {highest}."
-        yield (
-            f"Above {reference_level(fit)}{last}, with a probability over {SURE:.0%}: {sure:,} of "
-            f"{counted(len(areas), 'area')}."
-        )
-    if "suppression_bias_summary" in results.analyses:
-        yield _suppression_bias(results.analyses)
+
+
+def _association(effect: Effect, scale: Scale) -> str:
+    values = np.array([effect.estimate, effect.lower, effect.upper])
+    change, unit = "higher" if effect.direction > 0 else "lower", ""
+    if scale.is_ratio and effect.estimate > 3:
+        change = "times the"
+    elif scale.is_ratio:
+        values, unit = 100 * (values - 1), "%"
+    size, least, most = (
+        f"{_rounded(it, 2)}{unit}" for it in [abs(values[0]), *sorted(abs(values[1:]))]
+    )
+    rise = f"Each rise of {_rounded(effect.increment, 3)} in "
+    return (
+        f"{'' if effect.is_indicator else rise}{effect.name} goes with {size} {change} "
+        f"{scale.quantity} (95% interval {least} to {most})."
+    )
+
+
+def _rounded(value: float, digits: int) -> str:
+    return f"{value:,.0f}" if value >= 10**digits else f"{float(f'{value:.{digits}g}'):g}"
+
+
+def _places(panel: Panel, fit: Fit, areas: pd.DataFrame) -> Iterator[str]:
+    if areas.empty:
+        return
+    scale, risk = scale_of(fit), RiskMap.of(fit)
+    is_weekly, has_count = panel.shape[1] > 1, np.asarray(risk.observed.any(axis=1))
+
+    def highest(differences: Array) -> str:
+        order = np.argsort(-differences, kind="stable")
+        contrasts, names = scale.contrast(differences), area_names(panel)
+        form = "{} at {:.2f} times" if scale.is_ratio else "{} at {:+.3g}"
+        named = [form.format(names[area], contrasts[area]) for area in order[has_count[order]][:3]]
+        return f"{'; '.join(named)}{'' if scale.is_ratio else ' against'} {reference_level(fit)}"
+
+    yield f"Highest{' over the whole period' * is_weekly}: {highest(risk.average)}."
+    last = f" in the last week, {text(panel.weeks[-1])}" if is_weekly else ""
+    if is_weekly and fit.model["interaction"] != "none":
+        yield f"Highest{last}: {highest(risk.mean[:, -1])}."
+    sure = (risk.exceedance[:, -1] > SURE).sum()
+    yield (
+        f"Above {reference_level(fit)}{last}, with a probability over {SURE:.0%}: {sure:,} of "
+        f"{counted(len(areas), 'area')}."
+    )
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -93,7 +141,7 @@ def cautions(results: Results) -> Iterator[str]:
     flawed = {
         "Failed, and not ranked": has_failed,
         "Fitted, but cannot be compared with the rest": ~has_failed & is_unranked,
-        "With warnings": ~is_best & (comparison["status"] == "warning"),
+        "Other models with warnings": ~is_best & (comparison["status"] == "warning"),
     }
     for label, rows in flawed.items():
         cells = comparison["cell"][rows]
@@ -124,10 +172,3 @@ def _suppression_bias(analyses: Mapping[str, pd.DataFrame]) -> str:
         )
     warning = whole["warning"] and f" About the fit without them: {whole['warning']}"
     return f"{words}.{warning}"
-
-
-def _size(effect: Effect, is_ratio: bool) -> str:
-    change = f"{100 * (effect.estimate - 1):+.3g}%" if is_ratio else f"{effect.estimate:+.3g}"
-    if is_ratio and effect.estimate > 10:
-        change = f"{text(effect.estimate)} times"
-    return f"{effect.term} ({change} per {effect.increment:.4g})"

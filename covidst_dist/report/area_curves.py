@@ -1,6 +1,6 @@
 """The chart that a click on an area opens."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ class AreaCurves:
             "isRatio": self.is_ratio,
             "ranges": np.hstack([low, high]).tolist(),
             "lines": [
-                {"style": line.style, "series": [heights(values) for values in line.series]}
+                {"pen": asdict(line.pen), "series": [heights(values) for values in line.series]}
                 for line in self.lines
             ],
         }

@@ -15,6 +15,7 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.report.areas import reference_level
 from covidst_dist.report.axis import linearised
+from covidst_dist.report.fit_curves import fit_curves
 from covidst_dist.report.hotspots import hotspot_layers
 from covidst_dist.report.layers import (
     WHITE_TO_RED,
@@ -35,7 +36,8 @@ def fit_maps(
     layers = [*_layers(panel, fit, analyses), *_layers_of_chosen_cells(panel, analyses), *more]
     if "hotspots" in analyses:
         layers += hotspot_layers(analyses["hotspots"], scale_of(fit))
-    return Maps.of(panel, layers, observed=on_grid(fit, "observed"))
+    curves = fit_curves(panel, fit) if panel.shape[1] > 1 else None
+    return Maps.of(panel, layers, observed=on_grid(fit, "observed"), curves=curves)
 
 
 def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Iterator[Layer]:

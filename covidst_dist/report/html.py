@@ -1,11 +1,13 @@
 """A page and its parts, and how they become one HTML file that needs no other and no network."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from covidst_dist.report.layers import Layer
 from covidst_dist.report.tables import text
@@ -44,5 +46,10 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["text"] = text
+    environment.filters |= {"text": text, "prose": _prose}
     return environment
+
+
+def _prose(message: str) -> Markup:
+    """A message with its `settings` set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))

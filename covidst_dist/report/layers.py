@@ -14,9 +14,10 @@ from covidst_dist.core.graph import Graph
 from covidst_dist.report.axis import round_step
 from covidst_dist.report.packing import coded, floating, quantised
 
-BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
-PURPLE_TO_ORANGE = ("#5e3c99", "#b2abd2", "#f7f7f7", "#fdb863", "#e66101")
-WHITE_TO_RED = ("#f7f7f7", "#fdb863", "#b2182b")
+NEUTRAL = "#f7f7f7"
+BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", NEUTRAL, "#fddbc7", "#ef8a62", "#b2182b")
+PURPLE_TO_ORANGE = ("#5e3c99", "#b2abd2", NEUTRAL, "#fdb863", "#e66101")
+WHITE_TO_RED = (NEUTRAL, "#fdb863", "#b2182b")
 #: Okabe and Ito's palette, with grey for black. The others are ColorBrewer's.
 UNORDERED = ("#56b4e9", "#e69f00", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999")
 YELLOW_TO_RED = ("#ffffb2", "#fecc5c", "#fd8d3c", "#f03b20", "#bd0026")
@@ -51,8 +52,17 @@ class Layer:
         return [] if self.note else list(zip(self.colours, self.labels, strict=True))
 
     @property
+    def low_classes(self) -> int:
+        """How many classes lie below the neutral one, if the palette diverges."""
+        middle = len(self.colours) // 2
+        return middle if self.colours[middle] == NEUTRAL else 0
+
+    @property
     def payload(self) -> dict[str, Any]:
         return {
+            "title": self.title,
+            "isWeekly": self.values.ndim == 2,
+            "lowClasses": self.low_classes,
             "kind": self.kind,
             "breaks": list(self.breaks),
             "colours": self.colours,
@@ -86,7 +96,7 @@ def contrast_layer(title: str, differences: Array, is_ratio: bool) -> Layer:
 def level_layer(title: str, values: Array, is_share: bool = False) -> Layer:
     """Amounts such as counts or rates, in classes at round numbers. Shares read as percentages."""
     known = values[np.isfinite(values)]
-    edges = np.quantile(known, [0.2, 0.4, 0.6, 0.8, 0.95]) if known.size else []
+    edges = np.quantile(known, [0.2, 0.4, 0.6, 0.8, 0.95]) if known.size else known
     rounded = {float(f"{edge:.2g}") for edge in edges}
     breaks = sorted(edge for edge in rounded if edge > known.min())
     if not breaks:

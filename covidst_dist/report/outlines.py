@@ -9,7 +9,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.report.packing import STEPS, packed
 
 #: Detail below this share of the map's longer side is dropped.
-TOLERANCE = 1 / 4000
+TOLERANCE = 1 / 10_000
 
 
 def outlines(polygons: Array, in_degrees: bool) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from covidst_dist.report.fit_maps import fit_maps
 from covidst_dist.report.forest import Forest
 from covidst_dist.report.hotspots import Elbows
 from covidst_dist.report.html import Page
+from covidst_dist.report.plain_words import in_plain_words
 from covidst_dist.report.ranking import Ranking
 from covidst_dist.report.tables import Table
 from covidst_dist.report.time_curve import time_curve
@@ -45,7 +46,7 @@ def _model_sweep_page(results: Results) -> Page:
         parts = [part for build in PARTS if (part := build(results, fit))]
         layers = [layer for part in parts for layer in part.layers]
         best = _best_cell(results, results.best, fit)
-        best["findings"] += [words for part in parts for words in part.findings]
+        best["findings"][answer.ALSO] += [words for part in parts for words in part.findings]
         context["cautions"] += [words for part in parts for words in part.cautions]
         maps = fit_maps(results.panel, fit, results.analyses, layers)
         context |= {"best": best, "parts": parts, "maps": maps}
@@ -56,12 +57,16 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
     panel, analyses = results.panel, results.analyses
     fit_ids = results.comparison.set_index("cell")["fit"]
     twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
-    forest, areas = Forest.of(fit, twins, analyses.get("increments")), ranked_areas(panel, fit)
+    forest, areas = (
+        Forest.of(panel, fit, twins, analyses.get("increments")),
+        ranked_areas(panel, fit),
+    )
     is_weekly = panel.shape[1] > 1
     return {
         "cell": cell,
         "scale": scale_of(fit),
-        "findings": list(answer.findings(results, fit, forest, areas)),
+        "findings": answer.findings(results, fit, forest, areas),
+        "description": in_plain_words(fit.model, scale_of(fit).quantity, "week"),
         "forest": forest,
         "caveat": CLUSTER_CAVEAT if "cluster" in fit.dataset else "",
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),

@@ -8,8 +8,8 @@ import pandas as pd
 
 from covidst_dist.report.tables import Table
 
-MOST_CELLS = 200
-_FLATTERED = ("dic", "waic", "ls", "dss", "dss_in_sample")
+MOST_CELLS = 1000
+_FLATTERED = ("dic", "waic", "ls", "dss", "dss_in_sample", "dic3", "mpl", "mspe")
 _RATE_ERRORS = ["held_out_rmse", "held_out_mae", "rmse", "mae"]
 _NUMERICAL_ERROR = "ls_numerical_error"
 
@@ -87,6 +87,7 @@ class Ranking:
             omitted += [_LEAVE_ONE_OUT.gap, _LEAVE_ONE_OUT.error]
         columns = [*leading, *fits.columns.drop(omitted, errors="ignore")]
         models = fits[~is_baseline(fits)]
+        columns = [name for name in columns if name in leading or models[name].notna().any()]
         table = Table.of(models[columns], "comparison.csv", MOST_CELLS)
         flattered = in_sample_cells(fits)
         rows = [

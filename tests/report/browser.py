@@ -23,6 +23,12 @@ addEventListener("securitypolicyviolation", (event) => errors.push(event.blocked
 </script>"""
 
 
+def chromium_command(file, *flags):
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    profile = f"--user-data-dir={file.parent / 'profile'}"
+    return [CHROMIUM, *FLAGS, *as_root, profile, *flags, file.as_uri()]
+
+
 def ask(page, body, folder):
     """What a JavaScript function with this body returns. Any script error fails the test."""
     probe = f"""<pre id="reply"></pre>
@@ -32,9 +38,7 @@ def ask(page, body, folder):
     </script></body>"""
     file = folder / "page.html"
     file.write_text(page.replace("<body>", f"<body>{WATCH}").replace("</body>", probe), "utf-8")
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    profile = f"--user-data-dir={folder / 'profile'}"
-    command = [CHROMIUM, *FLAGS, *as_root, profile, "--dump-dom", file.as_uri()]
+    command = chromium_command(file, "--dump-dom")
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120)
     reply = json.loads(html.unescape(re.search('<pre id="reply">(.*?)</pre>', dom.stdout)[1]))
     assert reply["errors"] == []

@@ -41,6 +41,8 @@ def results_of(
     restricted=(),
     clusters=None,
     likelihood="poisson",
+    space="none",
+    interaction="none",
     **fields,
 ):
     """`effects` and `restricted` hold a term, its mean and its sd.
@@ -49,7 +51,8 @@ def results_of(
     """
     cells = [cell("only", 1)] if cells is None else cells
     mean = np.zeros(panel.shape) if mean is None else mean
-    dataset = stated_fit(mean, observed=panel.is_observed, likelihood=likelihood).dataset
+    model = {"likelihood": likelihood, "space": space, "interaction": interaction}
+    dataset = stated_fit(mean, observed=panel.is_observed, **model).dataset
     if clusters is not None:
         dataset["cluster"] = ("area", clusters)
         dataset["cluster_effect_mean"] = ("area", mean)

@@ -57,7 +57,7 @@ def test_simplifying_keeps_holes_parts_and_tiny_areas():
     drawn = outlines(np.array([ring, islands, shapely.Point(200, 200).buffer(0.1)]), False)
     assert list(unpacked(drawn["ringAreas"], "<u4")) == [0, 0, 1, 1, 2]
     points = unpacked(drawn["points"], "<u2").reshape(-1, 2) * (2000 / drawn["width"])
-    assert len(points) < 300
+    assert len(points) < 600
     rings = np.split(points, np.cumsum(unpacked(drawn["ringSizes"], "<u4"))[:-1])
     *large, tiny = (shapely.Polygon(ring).area for ring in rings)
     assert large == pytest.approx([disc.area, 600**2, 100**2, 100**2], rel=2e-3)

@@ -48,11 +48,28 @@ def test_the_opening_names_clear_effects_and_the_highest_observed_areas():
     panel = path_panel([np.nan, 2, 3], name=["Unseen", "Low", "High"])
     effects = [("smoke", np.log(1.5), 0.01), ("parks", np.log(0.72), 0.01), ("rain", 0.1, 0.1)]
     opening = words(render(results_of(panel, [2, -1, 1], effects=effects)), "answer")
-    assert "Higher risk with: smoke (+50% per 1)" in opening
-    assert "Lower risk with: parks (-28% per 1)" in opening
+    assert "Each rise of 1 in smoke goes with 50% higher risk (95% interval 47% to 53%)" in opening
+    assert "in parks goes with 28% lower risk (95% interval 27% to 29%)" in opening
     assert "No clear association with: rain" in opening
-    assert "Highest risk: High (2), Low (1)." in opening
+    assert "Highest: High (2) at 2.72 times; Low (1) at 0.37 times the expected level." in opening
     assert "by the model alone: 1 area" in opening
+
+
+def test_a_category_has_no_increment_and_a_large_effect_is_a_multiple():
+    panel = path_panel([1, 2, 3], coastal=[0, 1, 0])
+    effects = [("side[west]", np.log(1.2), 0.01), ("coastal", np.log(12), 0.1)]
+    opening = words(render(results_of(panel, effects=effects)), "answer")
+    assert "risk side[west] goes with 20% higher risk (95%" in opening
+    assert ". coastal goes with 12 times the risk (95% interval 9.8 to 15)" in opening
+
+
+def test_the_opening_tells_the_last_week_from_the_whole_period():
+    panel = path_panel(np.ones((2, 3)), name=["Early", "Late"])
+    results = results_of(panel, [[2, 2, 0], [0, 0, 1]], space="icar", interaction="II")
+    opening = words(render(results), "answer")
+    assert "whole period: Early (0)" in opening
+    assert "last week, 2020-01-20: Late (1) at 1.65 times" in opening
+    assert "neighbouring areas have a like risk; and each area also follows a course" in opening
 
 
 @pytest.mark.parametrize(
@@ -60,17 +77,17 @@ def test_the_opening_names_clear_effects_and_the_highest_observed_areas():
     [("binomial", "odds ratio 95% interval.* 1.65 "), ("gaussian", "difference 95% .* 0.500 ")],
 )
 def test_other_measures_are_not_called_relative_risks(likelihood, shown):
-    panel = strip_of_squares(np.ones((2, 3)))
+    panel = strip_of_squares(np.ones((2, 3)), trials=[5, 5])
     mean = [[0, 1, 2], [1, 3, 5]]
     page = render(results_of(panel, mean, effects=[("x", 0.5, 0.1)], likelihood=likelihood))
     assert re.search(shown, words(page, "effects"))
     assert "relative risk" not in page.lower()
 
 
-def test_without_polygons_the_areas_are_listed_and_no_script_is_sent():
+def test_without_polygons_the_areas_are_listed_and_no_map_is_sent():
     page = render(results_of(PANEL, [0, 1, -1]))
     assert re.search("no polygons.* 1 2.72 .* 2 0.368 ", words(page, "maps"))
-    assert "<script" not in page
+    assert "map-data" not in page
 
 
 def test_a_long_table_is_cut_and_points_to_its_file():
@@ -98,7 +115,7 @@ def test_text_from_users_stays_text():
     )
     page = render(results)
     assert "<b id=mine" not in page
-    assert page.count("</script>") == 2
+    assert page.count("</script>") == 3
     assert not re.search(r"https?:|\b(src|href)=|url\(|@import", page)
 
 
@@ -143,7 +160,7 @@ def test_a_stated_increment_scales_the_effect_and_keeps_its_digits():
     study = ranked_study(panel, only=results.fit("only"))
     results.analyses = run("increments", study, income=0.01)
     page = render(results)
-    assert "income (+0.08% per 0.01), air (+64.9% per 1)" in words(page, "answer")
+    assert "0.01 in income goes with 0.08% higher risk" in words(page, "answer")
     assert "income 0.01 1.00080 1.00040 to 1.00120 air 1 1.65 " in words(page, "effects")
     assert "states the increment for income. Any other increment" in words(page, "effects")
 

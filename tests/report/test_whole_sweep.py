@@ -35,7 +35,7 @@ def test_every_map_shows_the_county_with_the_outbreak(tmp_path):
     results = covidst_dist.run(sweep, tmp_path / "out", workers=1, quiet=True)
     assert results.notes == []
     page = render(results)
-    assert "Highest risk over the whole period: Wake (37183)" in page
+    assert "Highest over the whole period: Wake (37183)" in page
 
     assert "Risk by side in the last week, 2021-02-08" in page
 
@@ -43,7 +43,7 @@ def test_every_map_shows_the_county_with_the_outbreak(tmp_path):
         page,
         """const wake = data.names.indexOf("Wake (37183)");
         return maps.map((map) => ({
-          isHighest: map.value(wake) > map.layer.breaks.at(-1),
+          isHighest: map.layer.value(wake) > map.layer.breaks.at(-1),
           isDrawn: map.context.getImageData(map.canvas.width / 2, 100, 1, 1).data[3] > 0,
         }));""",
         tmp_path,

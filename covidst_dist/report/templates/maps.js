@@ -1,10 +1,10 @@
-"use strict";
+// Draws each canvas from its layer. All maps share one view, one week and one chosen area.
 const data = JSON.parse(document.getElementById("map-data").textContent);
-const slider = document.querySelector(".slider input");
-const tooltip = document.getElementById("tooltip");
 const areaCount = data.names.length;
 const PIXELS = 1200;
 const TALLEST = 620;
+// Past this many outlines in all, a map is drawn only once it is in sight.
+const DRAWN_AT_ONCE = 20000;
 
 function unpack(text, Type) {
   const characters = atob(text);
@@ -13,87 +13,71 @@ function unpack(text, Type) {
   return new Type(bytes.buffer);
 }
 
-const zoom = PIXELS / Math.max(data.outlines.width, data.outlines.height);
+// A function from a position to its value, or to null if there is none.
+function decoder({ codes, size, low, step, distinct }) {
+  const numbers = unpack(codes, size === 1 ? Uint8Array : Uint16Array);
+  const missing = 256 ** size - 1;
+  return (at) => (numbers[at] === missing ? null : (distinct?.[numbers[at]] ?? low + step * numbers[at]));
+}
 
-function buildPaths({ points, ringSizes, ringAreas }) {
-  const paths = data.names.map(() => new Path2D());
+const unit = PIXELS / Math.max(data.outlines.width, data.outlines.height);
+const WIDTH = Math.ceil(data.outlines.width * unit);
+const HEIGHT = Math.ceil(data.outlines.height * unit);
+
+function buildShapes({ points, ringSizes, ringAreas }) {
+  const shapes = data.names.map(() => ({ path: new Path2D(), left: WIDTH, right: 0, top: HEIGHT, bottom: 0 }));
   const xy = unpack(points, Uint16Array);
   const areas = unpack(ringAreas, Uint32Array);
   let at = 0;
   unpack(ringSizes, Uint32Array).forEach((size, ring) => {
-    const path = paths[areas[ring]];
+    const shape = shapes[areas[ring]];
     for (let i = 0; i < size; i++, at += 2) {
-      path[i ? "lineTo" : "moveTo"](xy[at] * zoom, xy[at + 1] * zoom);
+      const [x, y] = [xy[at] * unit, xy[at + 1] * unit];
+      shape.path[i ? "lineTo" : "moveTo"](x, y);
+      shape.left = Math.min(shape.left, x);
+      shape.right = Math.max(shape.right, x);
+      shape.top = Math.min(shape.top, y);
+      shape.bottom = Math.max(shape.bottom, y);
     }
   });
-  return paths;
+  return shapes;
 }
 
-function hatching(context) {
-  const tile = Object.assign(document.createElement("canvas"), { width: 10, height: 10 });
-  const pen = tile.getContext("2d");
-  pen.lineWidth = 2;
-  pen.stroke(new Path2D("M0 0L10 10"));
-  return context.createPattern(tile, "repeat");
-}
-
-const paths = buildPaths(data.outlines);
+const shapes = buildShapes(data.outlines);
 const observed = unpack(data.observed, Uint8Array);
+const state = { scale: 1, left: 0, top: 0, week: data.weeks.length - 1, area: null, isPrinting: false };
 
 function isObserved(area, week) {
   const cell = week * areaCount + area;
   return (observed[cell >> 3] >> (cell & 7)) & 1;
 }
 
-class AreaMap {
-  constructor(canvas) {
-    this.canvas = canvas;
-    this.layer = data.layers[canvas.dataset.layer];
-    this.codes = unpack(this.layer.codes, this.layer.size === 1 ? Uint8Array : Uint16Array);
-    this.isWeekly = this.codes.length > areaCount;
-    canvas.width = Math.ceil(data.outlines.width * zoom);
-    canvas.height = Math.ceil(data.outlines.height * zoom);
-    canvas.style.maxWidth = `${(TALLEST * canvas.width) / canvas.height}px`;
-    this.context = canvas.getContext("2d");
-    canvas.addEventListener("pointermove", (event) => this.point(event));
-    canvas.addEventListener("pointerleave", () => (tooltip.hidden = true));
-  }
+function overlaps(shape, left, top, width = 0, height = 0) {
+  return shape.right >= left && shape.left <= left + width && shape.bottom >= top && shape.top <= top + height;
+}
 
-  get week() {
-    return this.isWeekly ? slider.valueAsNumber : 0;
+function texture(context, size, outline) {
+  const tile = element("canvas", { width: size, height: size });
+  const pen = Object.assign(tile.getContext("2d"), { lineWidth: 2, fillStyle: "white" });
+  pen.fill(new Path2D(outline));
+  pen.stroke(new Path2D(outline));
+  const pattern = context.createPattern(tile, "repeat");
+  pattern.setTransform(new DOMMatrix().scale(1 / state.scale));
+  return pattern;
+}
+
+class Layer {
+  constructor(stored) {
+    Object.assign(this, stored, { at: decoder(stored) });
   }
 
   value(area) {
-    const code = this.codes[this.week * areaCount + area];
-    if (code === 256 ** this.layer.size - 1) return null;
-    return this.layer.distinct?.[code] ?? this.layer.low + this.layer.step * code;
+    return this.at((this.isWeekly ? state.week : 0) * areaCount + area);
   }
 
   hasCount(area) {
-    if (this.isWeekly) return isObserved(area, this.week);
+    if (this.isWeekly) return isObserved(area, state.week);
     return data.weeks.some((_, week) => isObserved(area, week));
-  }
-
-  draw() {
-    const { canvas, context, layer } = this;
-    const hatch = hatching(context);
-    context.clearRect(0, 0, canvas.width, canvas.height);
-    // Borders thin out on crowded maps, where they would hide the colours.
-    context.lineWidth = Math.min(1, 15 / Math.sqrt(areaCount));
-    context.strokeStyle = "#667";
-    context.lineJoin = "round";
-    paths.forEach((path, area) => {
-      const value = this.value(area);
-      if (value !== null) {
-        context.fillStyle = layer.colours[layer.breaks.filter((edge) => value >= edge).length];
-        context.fill(path, "evenodd");
-      }
-      if (value === null || !this.hasCount(area)) {
-        context.fillStyle = hatch;
-        context.fill(path, "evenodd");
-      }
-      context.stroke(path);
-    });
   }
 
   describe(area) {
@@ -103,36 +87,83 @@ class AreaMap {
     const reading = {
       ratio: Math.exp(value).toFixed(2),
       difference: value.toPrecision(3),
-      amount: value.toLocaleString("en"),
+      amount: value.toLocaleString("en", { maximumSignificantDigits: 6 }),
       share: `${(100 * value).toPrecision(3)}%`,
       probability: percent > 99 ? "over 99%" : percent < 1 ? "under 1%" : `${percent}%`,
-      category: this.layer.labels[Math.round(value)],
-    }[this.layer.kind];
+      category: this.labels[Math.round(value)],
+    }[this.kind];
     return this.hasCount(area) ? reading : `${reading} (no count: from the model alone)`;
   }
+}
 
-  point({ clientX, clientY }) {
-    const box = this.canvas.getBoundingClientRect();
-    const x = ((clientX - box.left) * this.canvas.width) / box.width;
-    const y = ((clientY - box.top) * this.canvas.height) / box.height;
-    const area = paths.findLastIndex((path) => this.context.isPointInPath(path, x, y, "evenodd"));
-    tooltip.hidden = area < 0;
-    if (area < 0) return;
-    tooltip.textContent = `${data.names[area]}\n${this.describe(area)}`;
-    tooltip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - 290))}px`;
-    tooltip.style.top = `${clientY + 14}px`;
+const layers = data.layers.map((stored) => new Layer(stored));
+
+class AreaMap {
+  constructor(canvas) {
+    Object.assign(canvas, { width: WIDTH, height: HEIGHT }).style.maxWidth = `${(TALLEST * WIDTH) / HEIGHT}px`;
+    this.canvas = canvas;
+    this.layer = layers[canvas.dataset.layer];
+    this.context = canvas.getContext("2d");
+    this.drawn = null;
+  }
+
+  get isInSight() {
+    const { top, bottom } = this.canvas.getBoundingClientRect();
+    return bottom > -200 && top < innerHeight + 200;
+  }
+
+  draw() {
+    const { context, layer } = this;
+    const { scale, left, top } = state;
+    const wanted = JSON.stringify({ ...state, week: layer.isWeekly && state.week });
+    if (wanted === this.drawn) return;
+    this.drawn = wanted;
+    context.reset();
+    context.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
+    const hatching = texture(context, 10, "M0 0L10 10");
+    // In grey, the two ends of a diverging palette would look alike.
+    const stipple = state.isPrinting && texture(context, 18, "M5 9a4 4 0 0 0 8 0a4 4 0 0 0 -8 0");
+    // Borders thin out on crowded maps, where they would hide the colours.
+    context.lineWidth = Math.min(1, (15 * scale) / Math.sqrt(areaCount)) / scale;
+    context.strokeStyle = "#667";
+    context.lineJoin = "bevel";
+    shapes.forEach((shape, area) => {
+      if (!overlaps(shape, left, top, WIDTH / scale, HEIGHT / scale)) return;
+      const value = layer.value(area);
+      const fills = [];
+      if (value !== null) {
+        const step = layer.breaks.filter((edge) => value >= edge).length;
+        fills.push(layer.colours[step], step < layer.lowClasses && stipple);
+      }
+      if (value === null || !layer.hasCount(area)) fills.push(hatching);
+      for (const fill of fills.filter(Boolean)) {
+        context.fillStyle = fill;
+        context.fill(shape.path, "evenodd");
+      }
+      context.stroke(shape.path);
+    });
+    if (state.area === null) return;
+    for (const [colour, width] of [["white", 11], ["black", 5]]) {
+      Object.assign(context, { strokeStyle: colour, lineWidth: width / scale }).stroke(shapes[state.area].path);
+    }
   }
 }
 
-const maps = [...document.querySelectorAll("canvas")].map((canvas) => new AreaMap(canvas));
+const maps = [...document.querySelectorAll("canvas[data-layer]")].map((canvas) => new AreaMap(canvas));
 
-function showWeek() {
-  document.querySelector(".slider output").textContent = data.weeks[slider.valueAsNumber];
-  maps.filter((map) => map.isWeekly).forEach((map) => map.draw());
+function drawMaps() {
+  const drawsAll = state.isPrinting || maps.length * areaCount <= DRAWN_AT_ONCE;
+  maps.filter((map) => drawsAll || map.isInSight).forEach((map) => map.draw());
 }
 
-maps.filter((map) => !map.isWeekly).forEach((map) => map.draw());
-if (slider) {
-  slider.addEventListener("input", showWeek);
-  showWeek();
+function change(changes) {
+  Object.assign(state, changes);
+  for (const slider of document.querySelectorAll(".slider")) {
+    const input = slider.querySelector("input");
+    input.value = state.week;
+    input.ariaValueText = slider.querySelector("output").textContent = data.weeks[state.week];
+  }
+  document.body.classList.toggle("zoomed", state.scale > 1);
+  drawMaps();
+  showArea();
 }
