@@ -131,20 +131,16 @@ def made_up_draws(study: Study) -> Iterator[xr.Dataset]:
         yield xr.Dataset({"log_risk": drawn, "interaction": drawn})
 
 
-def _analyse_dask_arrays(out: Path, entries: list) -> dict[str, pd.DataFrame]:
+def _analyse_dask_arrays(out: Path, entries: list) -> None:
     from covidst_dist.data.store import open_panel
+    from covidst_dist.sweep.store.results_folder import ResultsFolder
 
     fit = Fit(xr.open_zarr(next(out.glob("fits/*.zarr"))))
     study = Study(open_panel(out / "panel.zarr"), "model", {"model": fit}, seed=0)
     study.plan(*(requests := parse_analyses(entries)))
     with mock.patch.object(Study, "draw_chunks", made_up_draws):
-        return {name: it for each in requests for name, it in run_analysis(each, study).items()}
-
-
-def summaries(out: Path) -> None:
-    from covidst_dist.sweep.store.results_folder import ResultsFolder
-
-    ResultsFolder(out).store_analyses("model", _analyse_dask_arrays(out, SUMMARIES), [])
+        tables = {name: it for each in requests for name, it in run_analysis(each, study).items()}
+    ResultsFolder(out).store_analyses("model", tables, [])
 
 
 def page(out: Path) -> None:
@@ -153,8 +149,8 @@ def page(out: Path) -> None:
     covidst_dist.write_report(out)
 
 
-def tables_by_cell(out: Path) -> None:
-    _analyse_dask_arrays(out, BY_CELL)
+def analyses(out: Path) -> None:
+    _analyse_dask_arrays(out, SUMMARIES + BY_CELL)
 
 
 def at_scale(folder: Path, areas: int) -> None:
@@ -164,7 +160,7 @@ def at_scale(folder: Path, areas: int) -> None:
     print(f"{areas:,} areas x {WEEKS} weeks (target: 4 GB)")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         pool.submit(store_made_up_fit, folder, areas).result()
-        for step in (summaries, page, tables_by_cell):
+        for step in (analyses, page):
             print(pool.submit(measured, step, folder / "results").result(), flush=True)
     print(f"The page has {(folder / 'results' / 'report.html').stat().st_size / 1e6:.1f} MB.")
 

@@ -6,7 +6,7 @@ import tempfile
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -44,8 +44,11 @@ class Folder(ABC):
     def on_disk(self, name: str) -> AbstractContextManager[Path]:
         """A directory, or a passing copy of it, for readers that need a path."""
 
+    def write(self, name: str, content: bytes) -> None:
+        self.write_chunks(name, [content])
+
     @abstractmethod
-    def write(self, name: str, content: bytes) -> None: ...
+    def write_chunks(self, name: str, chunks: Iterable[bytes]) -> None: ...
 
     @abstractmethod
     def publish(self, name: str, files: Mapping[str, bytes]) -> None:
@@ -90,9 +93,10 @@ class DiskFolder(Folder):
     def on_disk(self, name: str) -> AbstractContextManager[Path]:
         return nullcontext(self.root / name)
 
-    def write(self, name: str, content: bytes) -> None:
+    def write_chunks(self, name: str, chunks: Iterable[bytes]) -> None:
         with self._draft_of(name) as draft:
-            draft.write_bytes(content)
+            with draft.open("wb") as stream:
+                stream.writelines(chunks)
             draft.replace(self.root / name)
 
     def publish(self, name: str, files: Mapping[str, bytes]) -> None:
@@ -179,6 +183,14 @@ class ObjectFolder(Folder):
     def write(self, name: str, content: bytes) -> None:
         with self._reaching():
             self._files.pipe_file(f"{self._root}/{name}", content)
+
+    def write_chunks(self, name: str, chunks: Iterable[bytes]) -> None:
+        # Through a file, since an upload that is cut short would still be published when closed.
+        with tempfile.NamedTemporaryFile() as draft:
+            draft.writelines(chunks)
+            draft.flush()
+            with self._reaching():
+                self._files.put_file(draft.name, f"{self._root}/{name}")
 
     def publish(self, name: str, files: Mapping[str, bytes]) -> None:
         if self.read(f"{name}/{ROOT_METADATA}") is not None:

@@ -2,18 +2,25 @@
 
 import io
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 # Text that already starts with apostrophes gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_ROWS_AT_ONCE = 200_000
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    # With CRLF as the line end, a bare carriage return in a text is quoted too.
-    return _map_text(table, _guard).to_csv(index=False, lineterminator="\r\n").encode()
+    return b"".join(csv_chunks(table))
+
+
+def csv_chunks(table: pd.DataFrame) -> Iterator[bytes]:
+    for first in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+        rows = _map_text(table.iloc[first : first + _ROWS_AT_ONCE], _guard)
+        # With CRLF as the line end, a bare carriage return in a text is quoted too.
+        yield rows.to_csv(index=False, header=not first, lineterminator="\r\n").encode()
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
@@ -27,14 +34,19 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 def from_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
     if not types:
         return pd.DataFrame()
+    return _map_text(pd.concat(_read_chunks(content, types)), _unguard)
+
+
+def _read_chunks(content: bytes, types: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     dates = [name for name, kind in types.items() if kind.startswith("datetime")]
-    table = pd.read_csv(
+    chunks = pd.read_csv(
         io.BytesIO(content),
         dtype={name: "str" if name in dates else kind for name, kind in types.items()},
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind != "str"},
+        chunksize=_ROWS_AT_ONCE,
     )
-    return _map_text(table.astype({name: types[name] for name in dates}), _unguard)
+    return (chunk.astype({name: types[name] for name in dates}) for chunk in chunks)
 
 
 def _guard(value: Any) -> Any:
@@ -50,8 +62,11 @@ def _holds_text(column: pd.Series) -> bool:
 
 
 def _map_text(table: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
-    changed = table.copy()
+    changed = table.copy(deep=False)
     for name, column in table.items():
+        # Few of millions of texts are distinct, and seldom does any change.
+        if column.dtype == "str" and all(change(text) is text for text in column.unique()):
+            continue
         if _holds_text(column):
             changed[name] = column.map(change)
     return changed.rename(columns=change)
