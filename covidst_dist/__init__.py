@@ -9,6 +9,8 @@ from typing import Any
 _MODULES = {
     "api.sweeps": ("cancel", "draws", "fit", "ingest", "run", "status", "submit", "write_report"),
     "api.prediction": ("predict",),
+    "api.exports": ("export", "figures", "plot_map", "to_arviz", "to_geodataframe"),
+    "api.estimates": ("estimate",),
     "api.demo": ("demo",),
     "core.errors": ("FitError", "InputError"),
     "core.fit": ("Fit",),

@@ -27,7 +27,8 @@ app = typer.Typer(
 
 Sweep = Annotated[Path, typer.Argument(metavar="SWEEP.yaml", help="The sweep file.")]
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The folder given as --out.")]
-Out = Annotated[str, typer.Option(metavar="DIR", help="A folder for results, or s3://BUCKET/DIR.")]
+_OUT = typer.Option(metavar="DIR", help="A folder for results, or s3://BUCKET/DIR.")
+Out = Annotated[str, _OUT]
 Profile = Annotated[
     Path | None,
     typer.Option(metavar="PROFILE.yaml", help="A cluster profile. By default, this machine."),
@@ -55,9 +56,24 @@ def ingest(
 
 
 @app.command()
-def run(sweep: Sweep, out: Out, cluster: Profile = None, workers: Workers = None) -> None:
+def run(
+    sweep: Sweep,
+    out: Annotated[str | None, _OUT] = None,
+    cluster: Profile = None,
+    workers: Workers = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list the cells, with their time and memory.")
+    ] = False,
+) -> None:
     """Run or resume a sweep, and write its report."""
-    _conclude(api.run(sweep, out, cluster=cluster, workers=workers))
+    if dry_run:
+        from covidst_dist.api.estimates import describe
+
+        print(*describe(api.estimate(sweep, out, cluster=cluster, workers=workers)), sep="\n")
+    elif out is None:
+        raise InputError("Give a folder for the results, as in --out results.")
+    else:
+        _conclude(api.run(sweep, out, cluster=cluster, workers=workers))
 
 
 @app.command()
@@ -98,6 +114,43 @@ def cancel(folder: Folder) -> None:
 def report(folder: Folder) -> None:
     """Write the tables and report from the cells so far."""
     print(f"Report: {api.write_report(folder)}")
+
+
+@app.command()
+def export(
+    folder: Folder,
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="A folder, or one file ending in .gpkg or .nc.")
+    ],
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format", metavar="NAME", help="gpkg, arviz, png or svg; repeat it. By default, all."
+        ),
+    ] = None,
+    cell: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A cell of the grid. By default, the best.")
+    ] = None,
+    week: Annotated[
+        str | None, typer.Option(metavar="DATE", help="For weekly maps. By default, the last.")
+    ] = None,
+    draws: Annotated[int, typer.Option(metavar="N", help="How many draws, for ArviZ.")] = 1000,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier files.")] = False,
+) -> None:
+    """Write a GeoPackage, posterior draws for ArviZ, and figures."""
+    import warnings
+
+    with warnings.catch_warnings(record=True) as notes:
+        files = api.export(
+            folder,
+            out,
+            formats=[name for given in formats or () for name in given.split(",")],
+            cell=cell,
+            week=week,
+            draws=draws,
+            overwrite=overwrite,
+        )
+    print(*files, *(f"Note: {note.message}" for note in notes), sep="\n")
 
 
 @app.command(hidden=True)

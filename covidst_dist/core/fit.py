@@ -1,6 +1,7 @@
 """The result of fitting one model, in the form in which it is stored."""
 
 from dataclasses import dataclass
+from html import escape
 from typing import Any, Literal
 
 import pandas as pd
@@ -36,6 +37,33 @@ class Fit:
     """
 
     dataset: xr.Dataset
+
+    def __repr__(self) -> str:
+        tables = (table.to_string(index=False, float_format=_figure) for table in self._tables())
+        return "\n\n".join(["\n".join(self._heading()), *tables])
+
+    def _repr_html_(self) -> str:
+        tables = (table.to_html(index=False, float_format=_figure) for table in self._tables())
+        return f"<p>{'<br>'.join(map(escape, self._heading()))}</p>{''.join(tables)}"
+
+    def _heading(self) -> list[str]:
+        keys = ("likelihood", "space", "time", "interaction", "dbsc_order", "coefficient_clusters")
+        terms = [
+            f"{key}={self.model[key]}" for key in keys if self.model.get(key, "none") != "none"
+        ]
+        terms += ["restricted"] * self.model["restricted"]
+        terms += [f"engine={self.model['engine']}"] * (self.model["engine"] != "auto")
+        return [
+            f"Fit of {', '.join(terms)}",
+            f"Verdict: {self.verdict.status}. {self.verdict.message}".strip(),
+        ]
+
+    def _tables(self) -> list[pd.DataFrame]:
+        """Those of the coefficients, hyperparameters and criteria that this fit has."""
+        if not {"coefficients", "hyperparameters", "criteria"} <= self.dataset.attrs.keys():
+            return []
+        tables = self.coefficients, self.hyperparameters, pd.DataFrame([self.criteria])
+        return [table.dropna(axis=1, how="all") for table in tables if len(table)]
 
     @property
     def model(self) -> dict[str, Any]:
@@ -91,3 +119,7 @@ class Fit:
     def seconds(self) -> float:
         """The time of the fit and its criteria."""
         return self.dataset.attrs["seconds"]
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from covidst_dist.report.groups import side_by_side
 from covidst_dist.report.ranking import in_sample_cells
-from covidst_dist.report.tables import Table, quoted
+from covidst_dist.report.tables import Table, in_periods, quoted
 from covidst_dist.sweep.results import Results
 
 CLUSTER_CAVEAT = (
@@ -98,10 +98,11 @@ class Section:
 
 def sections(results: Results) -> Iterator[Section]:
     analyses, clustered = results.analyses, list(in_sample_cells(results.comparison))
+    period = results.panel.period
     for name in dict.fromkeys([*_CAPTIONS, *analyses]):
         if name not in analyses:
             continue
-        table, caption = analyses[name], _CAPTIONS.get(name, "")
+        table, caption = analyses[name], in_periods(_CAPTIONS.get(name, ""), period)
         title = name.replace("_", " ").capitalize()
         if name in _OF_CHOSEN_CELLS and table.filter(regex="cell$").isin(clustered).any(axis=None):
             caption += f" A model here has clusters. {CLUSTER_CAVEAT}"
@@ -111,7 +112,7 @@ def sections(results: Results) -> Iterator[Section]:
             table = table.drop(columns=_PAIR)
         source = f"analyses/{name}.csv"
         if name == "risk_by_group":
-            for grouping, shown in side_by_side(table):
+            for grouping, shown in side_by_side(table, period):
                 yield Section(f"Risk by {grouping}", caption, Table.of(shown, source), is_open=True)
         else:
             yield Section(title, caption, Table.of(table, source), is_open=name in _SUMMARIES)

@@ -64,7 +64,9 @@ def findings(
     return {
         f"What goes with {scale.quantity}": list(_associations(forest, scale)),
         f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
-        ALSO: [_suppression_bias(analyses)] if "suppression_bias_summary" in analyses else [],
+        ALSO: [_suppression_bias(analyses, results.panel.period)]
+        if "suppression_bias_summary" in analyses
+        else [],
     }
 
 
@@ -101,7 +103,7 @@ def _rounded(value: float, digits: int) -> str:
 def _places(panel: Panel, fit: Fit, areas: pd.DataFrame) -> Iterator[str]:
     if areas.empty:
         return
-    scale, risk = scale_of(fit), RiskMap.of(fit)
+    scale, risk, reference = scale_of(fit), RiskMap.of(fit), reference_level(panel, fit)
     is_weekly, has_count = panel.shape[1] > 1, np.asarray(risk.observed.any(axis=1))
 
     def highest(differences: Array) -> str:
@@ -109,15 +111,15 @@ def _places(panel: Panel, fit: Fit, areas: pd.DataFrame) -> Iterator[str]:
         contrasts, names = scale.contrast(differences), area_names(panel)
         form = "{} at {:.2f} times" if scale.is_ratio else "{} at {:+.3g}"
         named = [form.format(names[area], contrasts[area]) for area in order[has_count[order]][:3]]
-        return f"{'; '.join(named)}{'' if scale.is_ratio else ' against'} {reference_level(fit)}"
+        return f"{'; '.join(named)}{'' if scale.is_ratio else ' against'} {reference}"
 
     yield f"Highest{' over the whole period' * is_weekly}: {highest(risk.average)}."
-    last = f" in the last week, {text(panel.weeks[-1])}" if is_weekly else ""
+    last = f" in the last {panel.period}, {text(panel.weeks[-1])}" if is_weekly else ""
     if is_weekly and fit.model["interaction"] != "none":
         yield f"Highest{last}: {highest(risk.mean[:, -1])}."
     sure = (risk.exceedance[:, -1] > SURE).sum()
     yield (
-        f"Above {reference_level(fit)}{last}, with a probability over {SURE:.0%}: {sure:,} of "
+        f"Above {reference}{last}, with a probability over {SURE:.0%}: {sure:,} of "
         f"{counted(len(areas), 'area')}."
     )
 
@@ -159,7 +161,7 @@ def cautions(results: Results) -> Iterator[str]:
             )
 
 
-def _suppression_bias(analyses: Mapping[str, pd.DataFrame]) -> str:
+def _suppression_bias(analyses: Mapping[str, pd.DataFrame], period: str) -> str:
     whole = analyses["suppression_bias_summary"].iloc[0]
     words = (
         f"{whole['suppressed_share']:.0%} of the counts are suppressed. Dropping them would change "
@@ -168,7 +170,8 @@ def _suppression_bias(analyses: Mapping[str, pd.DataFrame]) -> str:
     if (weekly := analyses.get("suppression_bias")) is not None:
         middle, most = weekly["ratio"].agg(["median", "max"])
         words += (
-            f". In the median week it would be {middle:.3g} times as high, and at most {most:.3g}"
+            f". In the median {period} it would be {middle:.3g} times as high, and at most "
+            f"{most:.3g}"
         )
     warning = whole["warning"] and f" About the fit without them: {whole['warning']}"
     return f"{words}.{warning}"

@@ -17,22 +17,22 @@ def area_names(panel: Panel) -> list[str]:
     ]
 
 
-def reference_level(fit: Fit) -> str:
+def reference_level(panel: Panel, fit: Fit) -> str:
     """What the maps compare an area with."""
-    if fit.dataset.sizes["week"] > 1:
-        return "the week's overall level"
+    if panel.shape[1] > 1:
+        return f"the {panel.period}'s overall level"
     return "the expected level" if scale_of(fit) == RELATIVE_RISK else "the overall level"
 
 
 def ranked_areas(panel: Panel, fit: Fit) -> pd.DataFrame:
     """The areas from the highest to the lowest; empty if the model makes them all alike."""
     scale, risk = scale_of(fit), RiskMap.of(fit)
-    when = " (last week)" if panel.shape[1] > 1 else ""
+    when = f" (last {panel.period})" if panel.shape[1] > 1 else ""
     table = pd.DataFrame(
         {
             "area": area_names(panel),
             scale.measure: scale.contrast(risk.average),
-            f"probability above {reference_level(fit)}{when}": risk.exceedance[:, -1],
+            f"probability above {reference_level(panel, fit)}{when}": risk.exceedance[:, -1],
             "observed": risk.observed.any(axis=1),
         }
     )

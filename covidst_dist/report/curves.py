@@ -1,13 +1,13 @@
 """The analyses that are drawn as curves over the weeks."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from covidst_dist.report.axis import Axis
 from covidst_dist.report.chart import Chart, Line
-from covidst_dist.report.tables import text
+from covidst_dist.report.tables import in_periods, text
 
 MOST_GROUPS = 24
 
@@ -21,7 +21,12 @@ class Figure:
     is_series: bool = False
 
 
-def figures(analyses: Mapping[str, pd.DataFrame], is_ratio: bool) -> Iterator[Figure]:
+def figures(analyses: Mapping[str, pd.DataFrame], is_ratio: bool, period: str) -> Iterator[Figure]:
+    for figure in _figures(analyses, is_ratio):
+        yield replace(figure, caption=in_periods(figure.caption, period))
+
+
+def _figures(analyses: Mapping[str, pd.DataFrame], is_ratio: bool) -> Iterator[Figure]:
     if "week" in (regions := analyses.get("regional_risk", pd.DataFrame())):
         for by in regions["by"][regions["by"] != ""].unique():
             yield _regional_risk(regions, by, is_ratio)
@@ -48,7 +53,7 @@ def _regional_risk(table: pd.DataFrame, by: str, is_ratio: bool) -> Figure:
     caption = f"The {table['measure'].iloc[0]} in each week. The highest groups come first."
     if len(means) > len(shown):
         caption += f" These are {len(shown)} of {text(len(means))}."
-    return Figure(f"Week by week, by {by}", caption, charts, is_series=True)
+    return Figure(f"Over time, by {by}", caption, charts, is_series=True)
 
 
 def _inequality(table: pd.DataFrame) -> Figure:

@@ -42,7 +42,7 @@ def fit_maps(
 
 def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Iterator[Layer]:
     scale, risk = scale_of(fit), RiskMap.of(fit)
-    measure, reference = scale.measure.capitalize(), reference_level(fit)
+    measure, reference = scale.measure.capitalize(), reference_level(panel, fit)
     against, above = f"{measure} against {reference}", f"Probability of being above {reference}"
 
     def column(table: str, name: str) -> Array:
@@ -52,12 +52,13 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
         yield contrast_layer(against, risk.average, scale.is_ratio)
         yield probability_layer(above, risk.exceedance[:, 0])
     else:
-        yield contrast_layer(f"{measure} averaged over the weeks", risk.average, scale.is_ratio)
+        averaged = f"{measure} averaged over the {panel.period}s"
+        yield contrast_layer(averaged, risk.average, scale.is_ratio)
         yield contrast_layer(against, risk.mean, scale.is_ratio)
         yield probability_layer(above, risk.exceedance)
     if "risk_classes" in analyses:
         classes = _laid_out(panel, analyses["risk_classes"]["risk_class"].to_numpy())
-        when = " in the week" if panel.shape[1] > 1 else ""
+        when = f" in the {panel.period}" if panel.shape[1] > 1 else ""
         yield category_layer(f"Risk class{when}", classes, CLASSES)
 
     if "cluster" in fit.dataset:
@@ -72,7 +73,8 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
         yield category_layer("Trend against the whole map", column("area_trends", "trend"), TRENDS)
     if "later_weeks" in analyses:
         later = linearised(column("later_weeks", "later"), scale.is_ratio)
-        yield contrast_layer(f"Crude {scale.measure} after the fitted weeks", later, scale.is_ratio)
+        title = f"Crude {scale.measure} after the fitted {panel.period}s"
+        yield contrast_layer(title, later, scale.is_ratio)
 
 
 def _layers_of_chosen_cells(panel: Panel, analyses: Mapping[str, pd.DataFrame]) -> Iterator[Layer]:

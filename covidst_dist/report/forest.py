@@ -44,6 +44,7 @@ class Forest:
     #: The restricted estimates of the same terms, if a cell asks for them.
     restricted: list[Effect]
     axis: Axis
+    measure: str
     #: The covariates whose increments the user stated.
     stated: list[str]
 
@@ -66,7 +67,8 @@ class Forest:
         )
         intervals = [(effect.lower, effect.upper) for effect in effects + restricted]
         axis = Axis.spanning(intervals, scale_of(fit).is_ratio)
-        return cls(effects, restricted, axis, [it.name for it in effects if it.term in stated])
+        names = [effect.name for effect in effects if effect.term in stated]
+        return cls(effects, restricted, axis, scale_of(fit).measure, names)
 
 
 def _effects(

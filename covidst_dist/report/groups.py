@@ -19,12 +19,12 @@ _OF_A_GAUSSIAN_MODEL = {
 }
 
 
-def side_by_side(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def side_by_side(table: pd.DataFrame, period: str) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each grouping, its name and its rows. Weekly data shows the last week."""
     when, shown = "", _OF_A_MODEL if "count" in table else _OF_A_GAUSSIAN_MODEL
     if "week" in table:
         last = table["week"].max()
-        table, when = table[table["week"] == last], f" in the last week, {text(last)}"
+        table, when = table[table["week"] == last], f" in the last {period}, {text(last)}"
     for by in table["by"][table["by"] != ""].unique():
         cells = {
             cell: rows.reset_index(drop=True)

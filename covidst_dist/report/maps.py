@@ -13,7 +13,7 @@ from covidst_dist.data.geometry import crs, polygons
 from covidst_dist.report.area_curves import AreaCurves
 from covidst_dist.report.areas import area_names
 from covidst_dist.report.layers import Layer
-from covidst_dist.report.outlines import outlines
+from covidst_dist.report.outlines import Outlines, outlines
 from covidst_dist.report.packing import packed
 from covidst_dist.report.tables import text
 
@@ -21,10 +21,11 @@ from covidst_dist.report.tables import text
 @dataclass(frozen=True)
 class Maps:
     layers: list[Layer]
-    outlines: dict[str, Any]
+    outlines: Outlines
     names: list[str]
     #: The steps of the slider, of weekly layers and of the curves.
     weeks: list[str]
+    period: str
     #: By area and week. The rest is hatched.
     observed: Array
     curves: AreaCurves | None
@@ -46,7 +47,7 @@ class Maps:
         steps = [text(week) for week in (panel.weeks if weeks is None else weeks)]
         if observed is None:
             observed = np.ones((panel.shape[0], len(steps)), bool)
-        return cls(list(layers), drawn, area_names(panel), steps, observed, curves)
+        return cls(list(layers), drawn, area_names(panel), steps, panel.period, observed, curves)
 
     @cached_property
     def has_unobserved(self) -> bool:
@@ -56,7 +57,7 @@ class Maps:
     def payload(self) -> dict[str, Any]:
         """Everything that the page's script draws from."""
         return {
-            "outlines": self.outlines,
+            "outlines": self.outlines.payload,
             "names": self.names,
             "weeks": self.weeks,
             "observed": packed(np.packbits(self.observed.T, bitorder="little"), "u1"),

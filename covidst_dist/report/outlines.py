@@ -1,5 +1,6 @@
 """The areas' outlines, simplified to what a screen shows and stored once for every map."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,28 @@ from covidst_dist.report.packing import STEPS, packed
 TOLERANCE = 1 / 10_000
 
 
-def outlines(polygons: Array, in_degrees: bool) -> dict[str, Any] | None:
-    """Rings on a 16-bit grid with y downwards, each with its size and the position of its area."""
-    parts, area_of_part = shapely.get_parts(polygons, return_index=True)
+@dataclass(frozen=True)
+class Outlines:
+    #: Rings, end to end, on a 16-bit grid with y downwards. Holes wind the other way.
+    points: Array
+    ring_sizes: Array
+    #: The position of each ring's area.
+    ring_areas: Array
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        width, height = self.points.max(axis=0).tolist()
+        return {
+            "width": width,
+            "height": height,
+            "points": packed(self.points, "<u2"),
+            "ringSizes": packed(self.ring_sizes, "<u4"),
+            "ringAreas": packed(self.ring_areas, "<u4"),
+        }
+
+
+def outlines(polygons: Array, in_degrees: bool) -> Outlines | None:
+    parts, area_of_part = shapely.get_parts(shapely.orient_polygons(polygons), return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)
     if not len(rings):
         return None
@@ -27,13 +47,8 @@ def outlines(polygons: Array, in_degrees: bool) -> dict[str, Any] | None:
     collapsed = shapely.get_num_coordinates(simple) < 4
     simple[collapsed] = shapely.get_exterior_ring(shapely.envelope(rings[collapsed]))
     points = (shapely.get_coordinates(simple) - [left, top]) * [1, -1] * (STEPS / extent)
-    return {
-        "width": round((right - left) * STEPS / extent),
-        "height": round((top - bottom) * STEPS / extent),
-        "points": packed(points.round(), "<u2"),
-        "ringSizes": packed(shapely.get_num_coordinates(simple), "<u4"),
-        "ringAreas": packed(area_of_part[part_of_ring], "<u4"),
-    }
+    sizes = shapely.get_num_coordinates(simple)
+    return Outlines(points.round().astype(int), sizes, area_of_part[part_of_ring])
 
 
 def _flattened(points: Array) -> Array:

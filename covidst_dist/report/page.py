@@ -4,6 +4,7 @@ from typing import Any
 
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
 from covidst_dist.data.summary import summarise
 from covidst_dist.report import answer
 from covidst_dist.report.analyses import CLUSTER_CAVEAT, sections
@@ -30,9 +31,19 @@ def page_of(results: Any) -> Page:
     return PAGES.get(type(results), _model_sweep_page)(results)
 
 
+def fit_figures(panel: Panel, fit: Fit) -> dict[str, Any]:
+    """What can be drawn of a fit alone, with no analysis."""
+    return {
+        "forest": Forest.of(panel, fit, [fit]),
+        "maps": fit_maps(panel, fit, {}),
+        "curve": time_curve(panel, fit, {}) if panel.shape[1] > 1 else None,
+    }
+
+
 def _model_sweep_page(results: Results) -> Page:
     context: dict[str, Any] = {
         "title": results.title,
+        "period": results.panel.period,
         "winner": answer.winner(results),
         "cautions": list(answer.cautions(results)),
         "notes": results.notes,
@@ -66,15 +77,15 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
         "cell": cell,
         "scale": scale_of(fit),
         "findings": answer.findings(results, fit, forest, areas),
-        "description": in_plain_words(fit.model, scale_of(fit).quantity, "week"),
+        "description": in_plain_words(fit.model, scale_of(fit).quantity, panel.period),
         "forest": forest,
         "caveat": CLUSTER_CAVEAT if "cluster" in fit.dataset else "",
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),
         "areas": Table.of(areas.head(10)),
         "is_weekly": is_weekly,
-        "curve": time_curve(fit, panel.weeks, analyses) if is_weekly else None,
+        "curve": time_curve(panel, fit, analyses) if is_weekly else None,
         "has_joinpoints": "joinpoint_curve" in analyses,
-        "figures": list(figures(analyses, scale_of(fit).is_ratio)),
+        "figures": list(figures(analyses, scale_of(fit).is_ratio, panel.period)),
         "has_ranges": fit.hyperparameters["name"].str.endswith("_range").any(),
         "hotspots": Elbows.of(analyses["hotspot_elbow"]) if "hotspots" in analyses else None,
     }

@@ -84,6 +84,11 @@ def text(value: Any) -> str:
     return str(value)
 
 
+def in_periods(words: str, period: str) -> str:
+    """Our own words on weekly data, for data by day or by month too."""
+    return words.replace("weekly", f"{period}ly".replace("dayly", "daily")).replace("week", period)
+
+
 def quoted(cell: str) -> str:
     # A cell's name may hold commas, and would run into the sentence.
     return f"“{cell}”"

@@ -7,11 +7,12 @@ import pandas as pd
 from covidst_dist.analysis.risk_map import on_grid
 from covidst_dist.analysis.scale import scale_of
 from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
 from covidst_dist.report.axis import Axis
 from covidst_dist.report.chart import Chart, Line
 
 
-def time_curve(fit: Fit, weeks: pd.Index, analyses: Mapping[str, pd.DataFrame]) -> Chart:
+def time_curve(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Chart:
     scale = scale_of(fit)
     weekly = on_grid(fit, "log_risk_mean").mean(axis=0)
     curves = pd.DataFrame({"overall": scale.contrast(weekly - weekly.mean())})
@@ -25,4 +26,6 @@ def time_curve(fit: Fit, weeks: pd.Index, analyses: Mapping[str, pd.DataFrame]) 
         if "line" in table:
             label = "broken line and joinpoints"
             lines.append(Line(label, "second", table["line"], marked=table["is_joinpoint"]))
-    return Chart("", Axis.spanning(curves, scale.is_ratio), list(weeks), lines, most_ticks=6)
+    title = f"{scale.measure.capitalize()} against the average {panel.period}"
+    axis = Axis.spanning(curves, scale.is_ratio)
+    return Chart(title, axis, list(panel.weeks), lines, most_ticks=6)

@@ -46,7 +46,7 @@ def test_an_axis_has_a_few_ticks_each_where_its_label_says(first, second, is_rat
 )
 def test_a_map_keeps_its_proportions_on_the_ground(crs, boxes, ratio):
     panel = with_polygons(path_panel([1, 1]), shapely.box(*np.transpose(boxes)), crs)
-    drawn = Maps.of(panel, []).outlines
+    drawn = Maps.of(panel, []).outlines.payload
     assert drawn["width"] / drawn["height"] == pytest.approx(ratio, rel=1e-3)
 
 
@@ -54,7 +54,7 @@ def test_simplifying_keeps_holes_parts_and_tiny_areas():
     disc = shapely.Point(0, 0).buffer(1000, quad_segs=2000)
     ring = disc.difference(shapely.box(-300, -300, 300, 300))
     islands = shapely.MultiPolygon([shapely.box(0, 0, 100, 100), shapely.box(-200, 0, -100, 100)])
-    drawn = outlines(np.array([ring, islands, shapely.Point(200, 200).buffer(0.1)]), False)
+    drawn = outlines(np.array([ring, islands, shapely.Point(200, 200).buffer(0.1)]), False).payload
     assert list(unpacked(drawn["ringAreas"], "<u4")) == [0, 0, 1, 1, 2]
     points = unpacked(drawn["points"], "<u2").reshape(-1, 2) * (2000 / drawn["width"])
     assert len(points) < 600
