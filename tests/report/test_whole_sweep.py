@@ -92,7 +92,9 @@ def test_a_sweep_with_clusters_and_restriction_is_reported_honestly(tmp_path):
     results = covidst_dist.run(sweep, tmp_path / "out", workers=1, quiet=True)
     page = render(results)
     assert "The held-out log score decides" in page
-    assert page.count(">†") == 1 + 5
+    (flattered,) = (row for row in page.split("<tr>")[1:] if ">†" in row.partition("</tr>")[0])
+    assert "dbsc_order=1" in flattered
+    assert flattered.count(">†") >= 5
     assert "<td>restricted</td>" in page
     assert "A model here has clusters" in page
     assert "restricted=true" not in page
