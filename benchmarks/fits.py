@@ -21,6 +21,7 @@ import pandas as pd
 
 import covidst_dist
 from benchmarks.inputs import random_map, real_data, simulated, space_time
+from benchmarks.tables import Rows, show
 from covidst_dist.core.panel import Panel
 from covidst_dist.inference import dbsc
 from covidst_dist.model.laplacian import laplacian
@@ -29,7 +30,6 @@ from covidst_dist.model.spec import Model
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 ENGLAND = ["isol", "hdd", "airq", "pct_85plus_of_65plus"]
 TORONTO = ["pct_higher_education", "pct_immigrants"]
-Rows = Iterator[list[str]]
 
 
 def seconds(model: Model, panel: Panel) -> float:
@@ -197,7 +197,4 @@ PARTS = {part.__name__: part for part in (reference, large, growth, cold, cluste
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        for line, row in enumerate(PARTS[part]()):
-            print("\n" * (line == 0) + "| " + " | ".join(row) + " |", flush=True)
-            if line == 0:
-                print("| --- " * len(row) + "|")
+        show(PARTS[part]())

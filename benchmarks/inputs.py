@@ -11,7 +11,13 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.model.simulate import simulate
 from covidst_dist.model.spec import Model
 
-_TRUTH = {"space_sd": 0.4, "space_phi": 0.7, "time_sd": 0.8, "interaction_sd": 0.4}
+_TRUTH = {
+    "space_sd": 0.4,
+    "space_iid_sd": 0.2,
+    "space_phi": 0.7,
+    "time_sd": 0.8,
+    "interaction_sd": 0.4,
+}
 
 
 def real_data() -> Path:
