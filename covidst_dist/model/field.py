@@ -104,6 +104,10 @@ class Field:
     def rank(self) -> int:
         return self.size - self.zero_sums.shape[0]
 
+    @property
+    def piece_count(self) -> int:
+        return len(self.structure.roots) * (len(self.across.roots) if self.across else 1)
+
     def place_of_cell(self, shape: tuple[int, int]) -> Array:
         """Each cell's place along this field's axis."""
         cells = np.arange(shape[0] * shape[1])
@@ -123,11 +127,9 @@ class Field:
         if self.loadings is None:
             return values
         spatial = self.across or self.structure
-        reads, by_week = (
-            self.loadings.matrix(spatial.size),
-            np.split(values, len(values) // spatial.size),
-        )
-        return np.concatenate([reads @ week for week in by_week])
+        by_place = values.reshape(-1, spatial.size, *values.shape[1:]).swapaxes(0, 1)
+        read = self.loadings.matrix(spatial.size) @ by_place.reshape(spatial.size, -1)
+        return read.reshape(-1, *by_place.shape[1:]).swapaxes(0, 1).reshape(-1, *values.shape[1:])
 
     def weights(self, values: Values) -> Sequence[Number]:
         along = self.structure.weights(self.sd(values), values.get(self.shape or ""))

@@ -1,6 +1,8 @@
 """Draws of a field from its prior, one axis at a time."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -8,19 +10,29 @@ from scipy import sparse
 from covidst_dist.core.arrays import Array
 from covidst_dist.model.field import Field, Structure
 
+if TYPE_CHECKING:
+    from covidst_dist.core.ldl import Pattern
+
+
+@lru_cache(maxsize=8)
+def _pattern(entries: bytes) -> "Pattern":
+    """Kept, since the matrix-free solver draws from the same fields at every sweep."""
+    from covidst_dist.core.ldl import Pattern
+
+    rows, columns = np.frombuffer(entries, np.int64).reshape(2, -1)
+    return Pattern(rows.max() + 1, rows, columns)
+
 
 class _Axis:
     """Turns columns of white noise into draws along one axis."""
 
     def __init__(self, structure: Structure, weights: Array, *, level: bool) -> None:
-        from covidst_dist.core.ldl import Pattern
-
         self._sums, self._free = structure.zero_sums, structure.free if level else None
         precision = structure.precision(weights)
         # The jitter acts only along the zero sums, which are then removed.
         jitter = sparse.diags_array(1e-12 * precision.diagonal())
         lower = sparse.tril(precision + jitter, format="coo")
-        self._factor = Pattern(structure.size, lower.row, lower.col).factorise(lower.data)
+        self._factor = _pattern(np.array(lower.coords, np.int64).tobytes()).factorise(lower.data)
 
     def __call__(self, noise: Array) -> Array:
         draws = self._factor.colour(noise)

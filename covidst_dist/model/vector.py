@@ -21,7 +21,7 @@ class LatentVector:
     @cached_property
     def field_of_piece(self) -> Array:
         """The coefficients' piece is the last."""
-        counts = [len(field.roots) for field in self.fields]
+        counts = [field.piece_count for field in self.fields]
         return np.repeat(np.arange(len(counts) + 1), [*counts, 1])
 
     @cached_property

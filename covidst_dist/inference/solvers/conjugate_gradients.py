@@ -57,6 +57,7 @@ class Parts:
             ],
             "csr",
         )
+        self.to_rest = sparse.hstack([self.by_area.T, self.by_week.T], "csr")
         #: The area effects that can take the interaction's mean over the weeks and keep their sums.
         self.level_takers = [
             span
@@ -183,9 +184,7 @@ class ConjugateGradients:
             rest[parts.weekly_terms],
         )
         by_area, by_week, of_slopes, inner = jax.device_get(sums)
-        rest_product = (
-            self._rest_prior @ rest + parts.by_area.T @ by_area + parts.by_week.T @ by_week
-        )
+        rest_product = self._rest_prior @ rest + parts.to_rest @ np.vstack([by_area, by_week])
         rest_product[parts.weekly_terms] += of_slopes
         return product, rest_product, inner + (rest * rest_product).sum(axis=0)
 

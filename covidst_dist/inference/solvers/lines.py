@@ -36,8 +36,9 @@ class Lines:
             self._to_zero_sum = response / response.sum(axis=0)
             variance -= self._to_zero_sum * response
         #: Each area follows the line that it reads most of.
-        self._place, loading = to_areas.argmax(axis=1), to_areas.max(axis=1).toarray().ravel()
-        self._loading = loading * (1 - self._share[self._place])
+        columns, loadings = field.loadings or (to_areas.indices[:, None], to_areas.data[:, None])
+        self._place = columns[np.arange(len(columns)), loadings.argmax(axis=1)]
+        self._loading = loadings.max(axis=1) * (1 - self._share[self._place])
         #: By cell.
         self.variance = (variance[:, self._place] * self._loading**2).ravel()
 
