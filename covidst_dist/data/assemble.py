@@ -8,11 +8,13 @@ import xarray as xr
 
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.by_period import by_period, calendar_of
 from covidst_dist.data.columns import gather, holders, no_column, other_columns
 from covidst_dist.data.counts import count_variables
+from covidst_dist.data.file_settings import options
 from covidst_dist.data.geometry import with_polygons
 from covidst_dist.data.grid import Grid
-from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, with_keys, within
+from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, within
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.locations import with_locations
 from covidst_dist.data.maps import read_map
@@ -34,40 +36,48 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
         used = list(dict.fromkeys([*used, settings.points.x, settings.points.y]))
     if settings.variant:
         used = list(dict.fromkeys([*used, *settings.variant.columns]))
-    counts = read_keyed(reader, settings.counts, "counts")
-    week = reader.key_names(settings.counts, "week")[0]
-    if week != "week" and "week" not in counts.keys:
-        raise no_column([counts], week, "Correct the name of the week column.")
+    counts = _read_counts(reader)
     others = [
         read_keyed(reader, source, "covariates", needs_area=False) for source in settings.covariates
     ]
     area_map = None if settings.areas is None else read_map(reader)
+    # A line list has no row for an area without cases, which only another table can name.
+    naming = [counts, *(others if counts.own.line_list else [])]
+    ids = np.concatenate([pd.unique(it.keys["area"]) for it in naming if "area" in it.keys])
+    region = find_region(reader, area_map, ids, counts.table.label)
+    calendar = calendar_of(counts, settings)
+    counts = within(region, counts, may_be_wider=False)
+    counts = by_period(counts, calendar, settings, is_counts=True)
+    others = [within(region, keyed, may_be_wider=True) for keyed in others]
+    others = [by_period(keyed, calendar, settings) for keyed in others]
     if area_map:
-        others.append(with_keys(reader, area_map.table, settings.areas))
-    region = find_region(reader, area_map, counts.keys["area"], counts.table.label)
-    counts = within(region, counts, notes, may_be_wider=False)
-    others = [within(region, keyed, notes, may_be_wider=True) for keyed in others]
-    weeks, earlier = time_axis(counts, others, settings.weeks, notes)
+        keys = {"area": np.asarray(area_map.areas)}
+        others.append(Keyed(area_map.table, {"area": area_map.id_column}, keys))
+    if area_map and settings.rasters:
+        from covidst_dist.data.rasters.covariates import raster_table
+
+        others += [raster_table(reader, it, area_map, counts, calendar) for it in settings.rasters]
+    weeks, earlier = time_axis(counts, others, calendar, settings)
     check_size(len(region.areas), len(weeks))
-    grid = Grid(region.areas, weeks, earlier)
-    counts, *others = (
-        keyed.take(keyed.keys["week"] <= weeks[-1]) if "week" in keyed.keys else keyed
-        for keyed in (counts, *others)
-    )
+    grid = Grid(region.areas, weeks, earlier, settings.period)
+    counts, *others = (_up_to(keyed, weeks[-1]) for keyed in (counts, *others))
+    if earlier:
+        counts.note_rows(
+            counts.keys["week"] < weeks[earlier], "kept for lags alone", "before `weeks`"
+        )
 
     standard = settings.strata and standardise(reader, settings.strata, counts, region, grid)
     tables = [standard.counts if standard else counts, *others]
     for keyed in tables:
         check_unique(keyed)
     variables = count_variables(tables, grid, settings, continuous=continuous)
-    if settings.absent_rows == "zero":
-        notes.append(f"{counts.table.label}: cells without a row have a count of 0, as declared.")
     variables |= _denominators(reader, tables, grid, used, continuous=continuous)
     variables |= _aliases(variables, settings, used)
     made = {*variables, *_DENOMINATORS, *(["all_cases"] if settings.variant else [])}
     plain = [name for name in used if name not in made]
     variables |= other_columns(tables, grid, settings, plain, notes)
     attrs = {"standardised": "weekly"} if settings.standardise == "weekly" else {}
+    attrs |= {"period": settings.period} if settings.period != "week" else {}
     if settings.variant:
         variables = variant_counts(variables, settings.variant, grid, notes)
     if standard:
@@ -81,6 +91,23 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
     panel = Panel(xr.Dataset(variables, coords, attrs)).without_first_weeks(earlier)
     panel = with_locations(panel, area_map, settings, notes)
     return with_polygons(panel, area_map.shapes, area_map.crs) if area_map else panel
+
+
+def _read_counts(reader: Reader) -> Keyed:
+    source = reader.settings.counts
+    counts = read_keyed(reader, source, "counts")
+    week = options(source).week or reader.settings.columns.week
+    if week != "week" and "week" not in counts.keys:
+        raise no_column([counts], week, "Correct the name of the week column.")
+    if counts.own.line_list and "week" not in counts.keys:
+        counts.table.note("all rows are of one period. `week: NAME` names a column of dates.")
+    return counts
+
+
+def _up_to(keyed: Keyed, last: np.datetime64) -> Keyed:
+    if "week" not in keyed.keys:
+        return keyed
+    return keyed.without(keyed.keys["week"] > last, "after the last period to be fitted")
 
 
 def _aliases(

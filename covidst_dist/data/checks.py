@@ -84,7 +84,7 @@ def check_used(panel: Panel, used: Collection[str]) -> None:
 
 
 def grid_of(panel: Panel) -> Grid:
-    return Grid(panel.areas, panel.weeks.to_numpy().astype("datetime64[D]"))
+    return Grid(panel.areas, panel.weeks.to_numpy().astype("datetime64[D]"), 0, panel.period)
 
 
 def _least_count(panel: Panel) -> Array:

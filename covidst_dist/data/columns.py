@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import xarray as xr
 
 from covidst_dist.core.arrays import Array
@@ -13,7 +15,8 @@ from covidst_dist.core.panel import EARLIER, is_missing
 from covidst_dist.data import geometry
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.keyed import Keyed
-from covidst_dist.data.numerals import is_blank, read_numbers
+from covidst_dist.data.numerals import distinct_sample, is_blank, read_numbers
+from covidst_dist.data.scratch import set_aside
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.tables import Table, by_distinct, name_key
 
@@ -48,7 +51,7 @@ def gather(
         if as_numbers:
             values = read_numbers(keyed.table, header, settings.missing)
         else:
-            values = _numbers_or_labels(keyed.table, header, settings)
+            values = numbers_or_labels(keyed.table, header, settings)
         static = _without_weeks(keyed, values, grid, is_counts=keyed is tables[0])
         versions.append(
             (keyed.table.label, grid.place(keyed, values) if static is None else static)
@@ -76,7 +79,7 @@ def other_columns(
     for name in sorted({*names.values(), *used}):
         try:
             _check_name(name)
-            columns[name] = gather(tables, name, grid, settings, as_numbers=False)
+            columns[name] = set_aside(gather(tables, name, grid, settings, as_numbers=False))
         except InputError as flaw:
             if name in used:
                 raise
@@ -94,31 +97,37 @@ def _check_name(name: str) -> None:
         )
 
 
-def _numbers_or_labels(table: Table, name: str, settings: DataSettings) -> Array:
+def numbers_or_labels(table: Table, name: str, settings: DataSettings) -> Array:
     is_category = name in table.categories or name_key(name) in map(name_key, settings.categories)
-    if table.column(name).dtype != object and not is_category:
+    if not (table.is_text(name) or is_category):
         return read_numbers(table, name, settings.missing)
-    labels = np.where(is_blank(table, name, settings.missing), "", table.text(name))
+    blank = is_blank(table, name, settings.missing)
+    if not is_category and _holds_numbers(table.arrow(name).filter(~blank)):
+        return read_numbers(table, name, settings.missing)
+    labels = np.where(blank, "", table.text(name))
     if is_category:
         return by_distinct(labels, lambda label: re.sub(r"^(-?\d+)\.0+$", r"\1", label))
-    distinct = pd.unique(labels[labels != ""])
-    if all(label.lower() in {"true", "false"} for label in distinct):
+    if all(label.lower() in {"true", "false"} for label in pd.unique(labels[~blank])):
         return by_distinct(
             labels, lambda label: label.lower() == "true" if label else np.nan, float
         )
-    are_codes = all(map(str.isdigit, distinct)) and any(re.match(r"0\d", code) for code in distinct)
+    return labels
+
+
+def _holds_numbers(filled: pa.Array) -> bool:
+    are_digits = pc.all(pc.ascii_is_decimal(filled)).as_py()
+    if are_digits and pc.any(pc.match_substring_regex(filled, r"^0\d")).as_py():
+        return False
     # One stray word must not turn a column of numbers into hundreds of categories.
-    sample = distinct[:: 1 + len(distinct) // 200]
-    if are_codes or 2 * sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in sample) < len(sample):
-        return labels
-    return read_numbers(table, name, settings.missing)
+    sample = distinct_sample(filled)
+    return 2 * sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in sample) >= len(sample)
 
 
 def _without_weeks(
     keyed: Keyed, values: Array, grid: Grid, *, is_counts: bool
 ) -> xr.Variable | None:
     """The value of each area, where a long table only repeats it week after week."""
-    if set(keyed.keys) != {"area", "week"} or not len(values):
+    if set(keyed.keys) != {"area", "week"} or not len(values) or keyed.own.line_list:
         return None
     area, week = grid.positions(keyed)
     covers_fit = np.isin(np.arange(grid.earlier, len(grid.weeks)), week).all()

@@ -44,7 +44,9 @@ def count_variables(
     merged = {key: grid.merge(name, placed) for key, placed in versions.items()}
     count, lower, upper = (grid.spread(variable).copy() for variable in merged.values())
     if settings.absent_rows == "zero":
-        count[np.isnan(count) & np.isnan(lower) & _has_no_row(found[0][0], grid)] = 0
+        absent = np.isnan(count) & np.isnan(lower) & _has_no_row(found[0][0], grid)
+        count[absent] = 0
+        found[0][0].table.note(f"{absent.sum():,} cells without a row have a count of 0.")
     # A range of one value is an exact count.
     count = np.where(lower == upper, lower, count)
     variables = {"count": xr.Variable(("area", "week"), count, merged["count"].attrs)}
@@ -73,9 +75,8 @@ def read_counts(
         raise table.fault(
             name, f"not a count: {table.locate(name, at_fault)}. {declare(markers, count)}"
         )
-    if not continuous:
-        for marker in settings.missing:
-            blank &= ~is_marked(table, name, marker)
+    if not (continuous or table.cells[name].is_computed):
+        blank &= ~is_marked(table, name, *settings.missing)
         if blank.any() and not suppressed.any() and _has_threshold(count):
             remedy = declare(pd.unique(table.text(name)[blank]), count)
             raise table.fault(

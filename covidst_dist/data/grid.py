@@ -1,6 +1,6 @@
 """Placing rows on the grid of areas and weeks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -18,21 +18,31 @@ class Grid:
     weeks: Array
     #: How many of the weeks only serve lags.
     earlier: int = 0
+    period: str = "week"
+    _positions: dict[Keyed, tuple[Array, ...]] = field(default_factory=dict, repr=False)
 
     @property
     def sizes(self) -> dict[str, int]:
         return {"area": len(self.areas), "week": len(self.weeks)}
 
     def positions(self, keyed: Keyed) -> tuple[Array, ...]:
-        return tuple(
-            self.areas.get_indexer(keys) if role == "area" else np.searchsorted(self.weeks, keys)
-            for role, keys in keyed.keys.items()
-        )
+        if keyed not in self._positions:
+            self._positions[keyed] = tuple(
+                self.areas.get_indexer(pd.Index(keys, dtype=object)).astype(np.int32)
+                if role == "area"
+                else np.searchsorted(self.weeks, keys).astype(np.int32)
+                for role, keys in keyed.keys.items()
+            )
+        return self._positions[keyed]
 
     def place(self, keyed: Keyed, values: Array) -> xr.Variable:
         """One value a row, on the table's own dimensions. Cells without a row are missing."""
         shape = [self.sizes[role] for role in keyed.keys]
         placed = np.full(shape, "" if values.dtype == object else np.nan, dtype=values.dtype)
+        if keyed.complete is not None and values.dtype != object:
+            first, last = keyed.complete
+            is_covered = (self.weeks >= first) & (self.weeks <= last)
+            placed[..., is_covered if "week" in keyed.keys else slice(None)] = 0
         placed[self.positions(keyed)] = values
         return xr.Variable(tuple(keyed.keys), placed)
 
@@ -45,7 +55,7 @@ class Grid:
         cells = np.argwhere(at_fault)
         names = []
         for area, week in cells[:5]:
-            when = "" if pd.isna(self.weeks[week]) else f" in week {self.weeks[week]}"
+            when = "" if pd.isna(self.weeks[week]) else f" in {self.period} {self.weeks[week]}"
             values = " against ".join(_show(grid[area, week]) for grid in shown)
             names.append(f"{self.areas[area]}{when}" + (f" ({values})" if shown else ""))
         return listed(names) + (f" and {len(cells) - 5:,} more" if len(cells) > 5 else "")

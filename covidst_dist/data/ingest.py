@@ -1,6 +1,7 @@
 """From the `data:` block of a sweep file to a checked panel."""
 
 from collections.abc import Collection
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,8 @@ def build_panel(
     if panel is None:
         from covidst_dist.data.assemble import assemble
 
-        panel = assemble(reader, used, continuous=continuous)
+        with closing(reader):
+            panel = assemble(reader, used, continuous=continuous)
         panel = Panel(panel.dataset.assign_attrs(settings=settings.stated()))
     checks.check_observed(panel)
     if not continuous:
@@ -70,7 +72,8 @@ def _existing_panel(reader: Reader) -> Panel | None:
     weeks = checks.grid_of(panel).weeks
     if settings.weeks is None:
         return panel
-    first, last = np.searchsorted(weeks, chosen_weeks(weeks, settings.weeks, reader.notes)[[0, -1]])
+    chosen = chosen_weeks(weeks, settings.weeks, panel.period, reader.notes)
+    first, last = np.searchsorted(weeks, chosen[[0, -1]])
     return Panel(panel.dataset.isel(week=slice(last + 1))).without_first_weeks(int(first))
 
 

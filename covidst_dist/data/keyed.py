@@ -1,18 +1,24 @@
 """Tables whose rows are known by area, by week or by both."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import listed
+from covidst_dist.core.errors import InputError, counted, listed
+from covidst_dist.data import wide
 from covidst_dist.data.dates import read_dates
-from covidst_dist.data.ids import id_column, mismatch, read_ids
+from covidst_dist.data.file_settings import File, options
+from covidst_dist.data.filters import filtered, matching
+from covidst_dist.data.ids import id_column, mismatch, read_ids, same_but_for_case
 from covidst_dist.data.neighbours import Region
+from covidst_dist.data.numbered import read_numbered
+from covidst_dist.data.numerals import is_blank, to_numbers
+from covidst_dist.data.periods import shifted
 from covidst_dist.data.sources import Reader
-from covidst_dist.data.tables import Table, by_distinct
+from covidst_dist.data.tables import Table
 
 _TOTALS = {"total", "totals", "grand total"}
 
@@ -24,81 +30,173 @@ class Keyed:
     headers: dict[str, str]
     #: Each row's id under `area`, and its day under `week`.
     keys: dict[str, Array]
+    own: File = field(default_factory=lambda: options(None))
+    #: The name of the outcome, or of the values of a wide table or a line list.
+    value: str | None = None
+    #: Whether the weeks came by number, and so are dated by their first day.
+    is_numbered: bool = False
+    #: The first and last week in which no row means no case, as in a line list.
+    complete: Array | None = None
 
     @property
     def value_columns(self) -> list[str]:
         return [name for name in self.table.cells if name not in self.headers.values()]
 
     def take(self, kept: Array) -> "Keyed":
+        if kept.dtype == bool and kept.all():
+            return self
         keys = {role: values[kept] for role, values in self.keys.items()}
         return replace(self, table=self.table.take(kept), keys=keys)
 
+    def with_key(self, role: str, values: Array) -> "Keyed":
+        return replace(self, keys=self.keys | {role: values})
+
+    def with_table(self, table: Table) -> "Keyed":
+        return replace(self, table=table)
+
+    def without(self, left_out: Array, reason: str) -> "Keyed":
+        """Without some rows, which a note counts."""
+        self.note_rows(left_out, "left out", reason)
+        return self.take(~left_out)
+
+    def note_rows(self, rows: Array, fate: str, reason: str) -> None:
+        if not rows.any():
+            return
+        amount = counted(int(rows.sum()), "row" if self.complete is None else "cell")
+        if (cases := self.take(rows)._cases()) is not None:
+            amount += f", with {counted(cases, 'case')},"
+        self.table.note(f"{fate} {amount} {reason}.")
+
+    def _cases(self) -> int | None:
+        """Those that the rows state exactly."""
+        if self.own.line_list and self.complete is None:
+            return len(self.table.rows)
+        name = self.table.find(self.value)
+        if name is None or self.own.cumulative:
+            return None
+        try:
+            cases = to_numbers(self.table, name, is_blank(self.table, name))
+        except InputError:
+            return None
+        return round(cases[cases > 0].sum()) if (cases % 1 > 0).sum() == 0 else None
+
 
 def read_keyed(reader: Reader, source: Any, setting: str, *, needs_area: bool = True) -> Keyed:
-    table = reader.table(source, setting)
+    """A table's rows with their keys, after `where`, `wide`, `aliases` and `exclude`."""
+    own, settings = options(source), reader.settings
+    value = own.values if isinstance(own.values, str) else None
+    value = value or (settings.columns.count if setting == "counts" else None)
+    table = filtered(reader.table(source, setting), own, settings.missing)
+    if (own.wide or own.line_list) and not (value or own.values or own.names):
+        raise InputError(f"{table.label}: say what its values are called, with `values: NAME`.")
+    table = _long(reader, table, source, value or "")
     week = table.find(*reader.key_names(source, "week"))
     # A single period has one blank week.
-    if week and not table.text(week).any():
-        table = replace(table, cells={k: v for k, v in table.cells.items() if k != week})
-        week = None
-    return with_keys(reader, table, source, week, needs_area=needs_area)
-
-
-def with_keys(
-    reader: Reader, table: Table, source: Any, week: str | None = None, *, needs_area: bool = True
-) -> Keyed:
-    area_names = reader.key_names(source, "area")
-    headers = {}
+    if week and not table.coded(week)[1].any():
+        table, week = table.only(name for name in table.cells if name != week), None
+    area_names, headers = reader.key_names(source, "area"), {}
     if needs_area or week is None or table.find(*area_names):
         headers["area"] = id_column(table, area_names)
-    if week:
-        headers["week"] = week
-    table = without_totals(table, list(headers.values()), reader.notes)
-    keys = {
-        role: read_ids(table, name, reader.settings.id_width)
-        if role == "area"
-        else read_dates(table, name)
-        for role, name in headers.items()
-    }
-    return Keyed(table, headers, keys)
+    headers |= {"week": week} if week else {}
+    table = without_totals(table, list(headers.values()))
+    keyed = Keyed(table, headers, {}, own, value)
+    if "area" in headers:
+        keyed = _with_ids(reader, keyed)
+    return _with_days(keyed, settings.period) if week else keyed
 
 
-def without_totals(table: Table, keys: list[str], notes: list[str]) -> Table:
-    """Without the rows of sums that spreadsheets add, which would pass for an area or a week."""
-    for name in keys:
-        is_total = by_distinct(table.text(name), lambda text: text.lower() in _TOTALS, bool)
-        if is_total.any() and not is_total.all():
-            notes.append(f"{table.label}: left out the totals {table.locate(name, is_total)}.")
-            table = table.take(~is_total)
+def _long(reader: Reader, table: Table, source: Any, value: str) -> Table:
+    own, period = options(source), reader.settings.period
+    area, week = (reader.key_names(source, role) for role in ("area", "week"))
+    if own.wide == "weeks":
+        return wide.from_period_columns(table, own, value, week[0], period)
+    if own.wide == "areas":
+        dated = table.find(*week, "date")
+        keys = [name for name in (dated, table.find(table.spelling.year, "year")) if dated and name]
+        table = wide.from_area_columns(table, own, value, area[0], keys)
+        return table.renamed(dated, week[0]) if dated and not own.names else table
     return table
 
 
-def within(region: Region, keyed: Keyed, notes: list[str], *, may_be_wider: bool) -> Keyed:
+def _with_ids(reader: Reader, keyed: Keyed) -> Keyed:
+    settings, name = reader.settings, keyed.headers["area"]
+    if settings.exclude:
+        codes, ids = keyed.table.coded(name)
+        padded = [it.zfill(settings.id_width or 0) if it.isdigit() else it for it in ids]
+        is_out = matching(ids, settings.exclude) | matching(padded, settings.exclude)
+        if is_out.all():
+            raise keyed.table.fault(name, "`exclude` leaves no row. Exclude fewer ids.")
+        named = listed(it or "(blank)" for it in ids[is_out])
+        keyed = keyed.without(is_out[codes], f"of the ids under `exclude`: {named}")
+    ids = read_ids(keyed.table, name, settings.id_width, settings.aliases)
+    return keyed.with_key("area", ids)
+
+
+def _with_days(keyed: Keyed, period: str) -> Keyed:
+    table, name = keyed.table, keyed.headers["week"]
+    days = read_numbered(table, name, period)
+    if days is not None and keyed.own.daily:
+        raise table.fault(name, f"`daily` needs dates, but these are {period}s. Remove it.")
+    if days is not None:
+        return replace(keyed.with_key("week", days), is_numbered=True)
+    days = read_dates(table, name)
+    is_by_day = keyed.own.daily or keyed.own.line_list
+    return keyed.with_key("week", days if is_by_day else shifted(days, 0, period))
+
+
+def without_totals(table: Table, keys: list[str]) -> Table:
+    """Without rows of sums and repeats of the header, which would pass for an area or a week."""
+    for name in keys:
+        for kind, words in {"totals": _TOTALS, "repeated header": {name.lower()}}.items():
+            is_out = table.has_text(name, words)
+            if is_out.any() and not is_out.all():
+                table.note(f"left out the {kind} {table.locate(name, is_out)}.")
+                table = table.take(~is_out)
+    return table
+
+
+def within(region: Region, keyed: Keyed, *, may_be_wider: bool) -> Keyed:
     """The rows of the region's areas. Others may be left out only if no area lacks a row."""
     if "area" not in keyed.keys:
         return keyed
-    ids = keyed.keys["area"]
-    inside = region.areas.get_indexer(ids) >= 0
-    if inside.all():
-        return keyed
-    if not may_be_wider or len(set(ids[inside])) < len(region.areas):
-        raise mismatch(keyed.table, keyed.headers["area"], ids, region.areas, region.origin)
-    notes.append(
-        f"{keyed.table.label}: left out the rows of ids that are not in {region.origin}: "
-        f"{listed(sorted(set(ids[~inside])))}."
+    known = region.names(keyed.own.match)
+    codes, ids = pd.factorize(keyed.keys["area"])
+    ids = same_but_for_case(keyed.table, ids, known)
+    position = known.get_indexer(ids)
+    strays = position < 0
+    if strays.any() and (not may_be_wider or len(set(position[~strays])) < len(known)):
+        raise mismatch(keyed.table, keyed.headers["area"], ids, known, region.origin)
+    keyed = keyed.with_key("area", np.asarray(region.areas)[position][codes])
+    return keyed.without(
+        strays[codes], f"of ids that are not in {region.origin}: {listed(sorted(ids[strays]))}"
     )
-    return keyed.take(inside)
+
+
+def groups(*keys: Array) -> tuple[Array, Array]:
+    """The number of each row's combination of keys, and each combination's first row."""
+    group = np.zeros(len(keys[0]), np.int64)
+    for values in keys:
+        codes, distinct = pd.factorize(
+            values.view(np.int64) if values.dtype.kind == "M" else values
+        )
+        group = group * len(distinct) + codes
+    # Sorting takes far less memory than a hash table of millions of combinations.
+    _, first, group = np.unique(group, return_index=True, return_inverse=True)
+    return group, first
 
 
 def check_unique(keyed: Keyed, **more_keys: Array) -> None:
-    keys = pd.DataFrame(keyed.keys | more_keys)
-    repeated = keys.duplicated(keep=False).to_numpy()
-    if not repeated.any():
+    keys = keyed.keys | more_keys
+    group, first = groups(*keys.values())
+    if len(first) == len(group):
         return
-    first = keys[repeated].iloc[0]
-    same = (keys == first).all(axis=1).to_numpy()
-    which = ", ".join(f"{role} {str(key).removesuffix(' 00:00:00')}" for role, key in first.items())
-    remedy = "Remove the repeats, or add them up."
+    repeated = np.bincount(group)[group] > 1
+    row = repeated.argmax()
+    which = ", ".join(f"{role} {values[row]}" for role, values in keys.items())
+    remedy = (
+        "Remove the repeats. Or, beside the file's `path`, choose rows with `where`, add them up "
+        "with `add_up: true`, or count each as one case with `line_list: true`."
+    )
     for role in {"area", "week"} - set(keyed.keys):
         remedy += f" If a column holds the {role}, name it with `columns: {{{role}: NAME}}`."
     if not more_keys and "area" in keyed.keys:
@@ -106,6 +204,6 @@ def check_unique(keyed: Keyed, **more_keys: Array) -> None:
     name = next(iter(keyed.headers.values()))
     raise keyed.table.fault(
         name,
-        f"{which} has more than one row: {keyed.table.locate(name, same)}; "
+        f"{which} has more than one row: {keyed.table.locate(name, group == group[row])}; "
         f"{np.count_nonzero(repeated):,} rows share their keys in all. {remedy}",
     )

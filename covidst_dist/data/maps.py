@@ -9,6 +9,9 @@ from pyproj import CRS
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
+from covidst_dist.data.derived import with_derived
+from covidst_dist.data.file_settings import options
+from covidst_dist.data.filters import filtered, matching
 from covidst_dist.data.ids import id_column, read_ids, sorted_ids
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.projection import is_on_earth
@@ -16,6 +19,7 @@ from covidst_dist.data.sources import Reader
 from covidst_dist.data.tables import Table
 
 _POLYGONAL = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
+_COLLECTION = shapely.GeometryType.GEOMETRYCOLLECTION
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +28,22 @@ class Map:
     #: In the order of `areas`.
     shapes: Array
     crs: str | None
-    #: The columns beside the polygons, in the file's order.
+    #: The columns beside the polygons, in the order of `areas`.
     table: Table
+    id_column: str
+    id_width: int | None
+
+    def names(self, column: str) -> pd.Index:
+        name = self.table.require(column, "match")
+        names = pd.Index(read_ids(self.table, name, self.id_width), dtype=object)
+        if (repeated := names.duplicated()).any():
+            problem = f"`match` needs unique names, but these repeat: {listed(names[repeated])}."
+            raise self.table.fault(name, problem)
+        return names
 
 
 def read_map(reader: Reader) -> Map:
-    source = reader.settings.areas
+    source, settings = reader.settings.areas, reader.settings
     frame = reader.frame(source)
     table = reader.table_of(frame, source, "areas")
     if getattr(frame, "active_geometry_name", None) is None:
@@ -38,17 +52,47 @@ def read_map(reader: Reader) -> Map:
             "`covariates`."
         )
     check_size(len(frame))
+    table = filtered(table, options(source), settings.missing)
     name = id_column(table, reader.key_names(source, "area"))
-    ids = read_ids(table, name, reader.settings.id_width)
+    table = _without_excluded(table, name, settings.exclude)
+    ids = read_ids(table, name, settings.id_width)
+    order = np.argsort(ids, kind="stable")
+    table, ids = table.take(order), ids[order]
+    shapes = _sound(frame.geometry.to_numpy()[table.rows - 1], ids, table.label, reader)
     if (repeated := pd.Index(ids).duplicated()).any():
-        raise table.fault(
-            name,
-            f"more than one polygon has the id {listed(sorted_ids(ids[repeated]))}. Dissolve the "
-            "parts of each area into one feature, or choose a column of unique ids.",
-        )
-    order = np.argsort(ids)
-    shapes = _sound(frame.geometry.to_numpy()[order], ids[order], table.label, reader)
-    return Map(sorted_ids(ids), shapes, _crs(frame.crs, table.label, reader), table)
+        named = listed(sorted_ids(ids[repeated]))
+        if not options(source).dissolve:
+            raise table.fault(
+                name,
+                f"more than one polygon has the id {named}. If they are parts of one area, add "
+                "`dissolve: true` beside the map's `path`; if not, choose a column of unique ids.",
+            )
+        table.note(f"dissolved the polygons that share an id: {named}.")
+        table, shapes = _dissolved(table, shapes, np.flatnonzero(~repeated))
+    crs = _crs(frame.crs, table.label, reader)
+    table = with_derived(table, options(source).derive, settings)
+    return Map(sorted_ids(ids), shapes, crs, table, name, settings.id_width)
+
+
+def _without_excluded(table: Table, name: str, exclude: list[str]) -> Table:
+    ids = table.text(name)
+    if not exclude or not (is_out := matching(ids, exclude)).any():
+        return table
+    if is_out.all():
+        raise table.fault(name, "`exclude` leaves no polygon. Exclude fewer ids.")
+    table.note(f"left out the polygons under `exclude`: {listed(ids[is_out])}.")
+    return table.take(~is_out)
+
+
+def _dissolved(table: Table, shapes: Array, starts: Array) -> tuple[Table, Array]:
+    """One row and one shape for each run of rows. Columns that differ within a run are dropped."""
+    leading = np.repeat(starts, np.diff(starts, append=len(shapes)))
+    codes = {name: table.coded(name)[0] for name in table.cells if name not in table.flaws}
+    shared = [name for name, it in codes.items() if (it == it[leading]).all()]
+    if dropped := [name for name in table.cells if name not in shared]:
+        table.note(f"left out the columns that differ between parts: {listed(dropped)}.")
+    wholes = [shapely.union_all(parts) for parts in np.split(shapes, starts[1:])]
+    return table.only(shared).take(starts), np.array(wholes, dtype=object)
 
 
 def _crs(own: CRS | None, label: str, reader: Reader) -> str | None:
@@ -66,6 +110,13 @@ def _crs(own: CRS | None, label: str, reader: Reader) -> str | None:
 
 
 def _sound(shapes: Array, ids: Array, label: str, reader: Reader) -> Array:
+    # Clipping leaves collections, in which stray lines and points stand beside the polygons.
+    for at in np.flatnonzero(shapely.get_type_id(shapes) == _COLLECTION):
+        parts = shapely.get_parts(shapely.get_parts(shapes[at]))
+        is_polygon = shapely.get_type_id(parts) == _POLYGONAL[0]
+        if is_polygon.all() or reader.settings.repair_polygons:
+            shapes[at] = shapely.MultiPolygon(parts[is_polygon].tolist())
+            reader.notes.append(f"{label}: kept the polygons in the collection of {ids[at]}.")
     invalid = ~shapely.is_valid(shapes) & np.isin(shapely.get_type_id(shapes), _POLYGONAL)
     if invalid.any():
         reasons = zip(ids[invalid], shapely.is_valid_reason(shapes[invalid]), strict=True)
@@ -84,6 +135,7 @@ def _sound(shapes: Array, ids: Array, label: str, reader: Reader) -> Array:
     if shapeless.any():
         raise InputError(
             f"{label} has no polygon for {listed(ids[shapeless])}: the shape is empty, a point, a "
-            "line or a mixture. Give each area a polygon, or remove it."
+            "line or a mixture. Give each area a polygon, or list it under `exclude`. "
+            "`repair_polygons: true` keeps the polygons of a mixture."
         )
     return shapely.force_2d(shapes) if shapely.has_z(shapes).any() else shapes

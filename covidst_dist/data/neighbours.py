@@ -1,6 +1,6 @@
 """Which areas there are, and which of them are neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.graph import Graph
 from covidst_dist.data.contiguity import contiguity
+from covidst_dist.data.filters import matching
 from covidst_dist.data.ids import id_column, mismatch, read_ids, sorted_ids
 from covidst_dist.data.maps import Map
 from covidst_dist.data.numerals import is_blank
@@ -23,6 +24,15 @@ class Region:
     graph: Graph
     #: The source that decides which areas exist, for messages.
     origin: str
+    area_map: Map | None = None
+
+    def names(self, column: str | None) -> pd.Index:
+        """The areas, or what a column of the map calls each of them."""
+        if column is None:
+            return self.areas
+        if self.area_map is None:
+            raise InputError("`match` names a column of the map. Add a map as `areas`.")
+        return self.area_map.names(column)
 
 
 def find_region(reader: Reader, area_map: Map | None, counted: Array, counts: str) -> Region:
@@ -31,8 +41,8 @@ def find_region(reader: Reader, area_map: Map | None, counted: Array, counts: st
     if area_map:
         areas, origin = area_map.areas, area_map.table.label
         if isinstance(rule, str):
-            return Region(areas, contiguity(area_map, rule, snap, reader.notes), origin)
-        return _listed_region(reader, areas, origin, is_closed=True)
+            return Region(areas, contiguity(area_map, rule, snap, reader.notes), origin, area_map)
+        return replace(_listed_region(reader, areas, origin, is_closed=True), area_map=area_map)
     areas = sorted_ids(counted)
     # With no map to match, a slip in an id would quietly become another area.
     if len(twins := areas[areas.str.casefold().str.lstrip("0").duplicated(keep=False)]):
@@ -56,10 +66,16 @@ def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: b
             f"{table.label} has no column 'neighbour'. A graph file has the header area,neighbour "
             "and one pair of ids a row."
         )
+    for name in (first, second):
+        ids = table.text(name)
+        if (is_out := matching(ids, reader.settings.exclude) & (ids != "")).any():
+            table.note(f"left out {is_out.sum():,} pairs with an excluded id in '{name}'.")
+            table = table.take(~is_out)
     # R writes an island's blank neighbour as NA, which is also a country's code.
     is_known = np.isin(table.text(second), [*areas.intersection(["NA"])])
     is_pair = ~is_blank(table, second, reader.settings.missing) | is_known
-    own, others = read_ids(table, first, width), read_ids(table.take(is_pair), second, width)
+    own = read_ids(table, first, width, reader.settings.aliases)
+    others = read_ids(table.take(is_pair), second, width, reader.settings.aliases)
     named = np.concatenate([own, others])
     if strays := set(named) - set(areas):
         column = first if strays & set(own) else second

@@ -1,123 +1,40 @@
 """The `data:` block of a sweep file."""
 
-import codecs
-import os
-from contextlib import suppress
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainSerializer,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from covidst_dist.core.errors import unknown
+from covidst_dist.data.file_settings import (
+    AS_JSON,
+    Block,
+    Crs,
+    OptionalSource,
+    Source,
+    Spelling,
+    Texts,
+    Weekday,
+    as_list,
+    to_source,
+)
 from covidst_dist.data.limits import LARGEST_SUPPRESSED
+from covidst_dist.data.rasters.settings import Raster
 
 CONTIGUITIES = ("queen", "rook")
-_IN_MEMORY = {"DataFrame", "Dataset", "Panel"}
-
-
-class _Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
-class Spelling(_Block):
-    """How text, numbers and dates are written, where a file does not make that plain."""
-
-    encoding: str = "utf-8"
-    decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, encoding: str) -> str:
-        try:
-            "".encode(encoding)
-        except LookupError:
-            raise unknown("encoding", encoding, ["utf-8", "utf-16", "cp1252", "latin-1"]) from None
-        return codecs.lookup(encoding).name
-
-
-class File(Spelling):
-    """One file with settings of its own, which override those of the whole block."""
-
-    path: Path
-    area: str | None = None
-    week: str | None = None
-    layer: str | None = None
-
-
-def _source(given: Any) -> Any:
-    if isinstance(given, dict):
-        for key in given.keys() - File.model_fields.keys():
-            raise unknown("key", key, File.model_fields)
-        return File.model_validate(given)
-    if isinstance(given, str | os.PathLike):
-        return Path(given)
-    # By name, so that checking settings imports none of these libraries.
-    if isinstance(given, File) or _IN_MEMORY & {kind.__name__ for kind in type(given).__mro__}:
-        return given
-    raise ValueError("Give the path of one file, or in Python a DataFrame or an xarray Dataset.")
-
-
-def _optional_source(given: Any) -> Any:
-    return None if given is None else _source(given)
+#: The first and last date to keep. None leaves that end open.
+Window = tuple[date | None, date | None]
 
 
 def _graph(given: Any) -> Any:
     if not isinstance(given, str) or "." in given or "/" in given:
-        return _source(given)
+        return to_source(given)
     if given.lower() not in CONTIGUITIES:
         raise unknown("graph", given, [*CONTIGUITIES, "neighbours.csv"])
     return given.lower()
 
 
-def _as_json(source: Any) -> Any:
-    if isinstance(source, File):
-        return source.model_dump(mode="json", exclude_unset=True)
-    if isinstance(source, str | Path):
-        return str(source)
-    return None if source is None else f"<{type(source).__name__}>"
-
-
-def _as_list(given: Any) -> Any:
-    if given is None:
-        return []
-    return given if isinstance(given, list | tuple) else [given]
-
-
-_JSON = PlainSerializer(_as_json, when_used="json")
-#: A path, a `File`, or a table or map in memory.
-Source = Annotated[Any, BeforeValidator(_source), _JSON]
-OptionalSource = Annotated[Any, BeforeValidator(_optional_source), _JSON]
-#: The first and last date to keep. None leaves that end open.
-Window = tuple[date | None, date | None]
-Texts = Annotated[list[str], BeforeValidator(_as_list)]
-
-
-def _known_crs(given: str) -> str:
-    from pyproj.exceptions import CRSError
-
-    from covidst_dist.data.projection import is_on_earth
-
-    with suppress(CRSError):
-        if is_on_earth(given):
-            return given
-    raise ValueError(f"'{given}' is no reference system for a map. Write one like EPSG:27700.")
-
-
-Crs = Annotated[str, AfterValidator(_known_crs)]
-
-
-class Points(_Block):
+class Points(Block):
     """The columns that place each area. Without `crs`, they are in the map's system."""
 
     x: str
@@ -131,7 +48,7 @@ class Points(_Block):
         return self
 
 
-class Columns(_Block):
+class Columns(Block):
     """The user's column for each role. `none` ignores a column that has the role's own name."""
 
     area: str = "area"
@@ -147,7 +64,7 @@ class Columns(_Block):
         return None if name == "none" else name
 
 
-class Strata(_Block):
+class Strata(Block):
     """Indirect standardisation: by reference `rates`, or else by those of the counts themselves."""
 
     population: OptionalSource = None
@@ -164,7 +81,7 @@ class Strata(_Block):
         return self
 
 
-class Variant(_Block):
+class Variant(Block):
     """The columns with a variant's `share` of cases, or with the genomes `found` to be of it."""
 
     share: str | None = None
@@ -184,13 +101,19 @@ class Variant(_Block):
         return self
 
 
-class DataSettings(Spelling):
+class DataSettings(Spelling, BaseModel):
     counts: Source
     areas: OptionalSource = None
-    covariates: Annotated[list[Source], BeforeValidator(_as_list)] = []
-    graph: Annotated[Any, BeforeValidator(_graph), _JSON] = "queen"
+    covariates: Annotated[list[Source], BeforeValidator(as_list)] = []
+    graph: Annotated[Any, BeforeValidator(_graph), AS_JSON] = "queen"
     columns: Columns = Columns()
+    rasters: dict[str, Raster] = {}
+    period: Literal["day", "week", "month"] = "week"
+    week_starts: Weekday | None = None
+    week_ends: Weekday | None = None
     weeks: Window | None = None
+    aliases: dict[str, str] = {}
+    exclude: Texts = []
     suppressed: dict[str, tuple[int, int]] = {}
     missing: Texts = []
     absent_rows: Literal["missing", "zero"] = "missing"
@@ -224,6 +147,12 @@ class DataSettings(Spelling):
                 )
             if marker in self.missing:
                 raise ValueError(f'"{marker}" is both `suppressed` and `missing`. Keep one.')
+        if self.week_starts and self.week_ends:
+            raise ValueError("Give `week_starts` or `week_ends`: the day that dates each week.")
+        if (self.week_starts or self.week_ends) and self.period != "week":
+            raise ValueError("`week_starts` and `week_ends` go with `period: week`.")
+        if self.rasters and self.areas is None:
+            raise ValueError("`rasters` are averaged over polygons. Add a map as `areas`.")
         if self.snap and not (isinstance(self.graph, str) and self.graph == "queen"):
             raise ValueError("`snap` works with `graph: queen` only.")
         if self.map_unit_km and (self.crs or (self.points and self.points.crs)):

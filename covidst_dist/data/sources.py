@@ -4,18 +4,29 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from covidst_dist.core.errors import InputError, listed
-from covidst_dist.data.delimited import read_delimited
-from covidst_dist.data.settings import DataSettings, File, Spelling
-from covidst_dist.data.tables import Table, table_from_frame
+from covidst_dist.data import limits
+from covidst_dist.data.file_settings import File, Spelling, Url, options
+from covidst_dist.data.formats.delimited import read_delimited, zipped_tables
+from covidst_dist.data.formats.frames import read_parquet, table_from_frame
+from covidst_dist.data.formats.layout import Wanted
+from covidst_dist.data.settings import DataSettings
+from covidst_dist.data.tables import Origin, Table
 
-_MAP_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".zip"}
-_UNREAD_SUFFIXES = {".xlsx", ".xls", ".ods", ".parquet", ".rds"}
+_PARQUET_SUFFIXES = (".parquet", ".pq", ".geoparquet")
+_FORMATS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys(_PARQUET_SUFFIXES, "parquet"),
+    **dict.fromkeys((".gpkg", ".shp", ".dbf", ".geojson", ".json", ".fgb", ".zip"), "map"),
+    **dict.fromkeys((".gml", ".kml", ".gdb", ".sqlite", ".topojson"), "map"),
+    **dict.fromkeys((".rds", ".rda", ".rdata", ".dta", ".sav", ".sas7bdat", ".pdf"), "unread"),
+}
 
 
 def expand_path(path: str | Path, base: Path) -> Path:
@@ -42,10 +53,11 @@ class Reader:
     settings: DataSettings
     base: Path
     notes: list[str] = field(default_factory=list)
+    _downloads: dict[Url, tuple[TemporaryDirectory[str], Path]] = field(default_factory=dict)
 
     def path(self, source: Any) -> Path | None:
-        """Where a source is, or None if it is in memory."""
-        given = source.path if isinstance(source, File) else source
+        """Where a source is on this machine, or None if it is in memory or at a URL."""
+        given = options(source).path
         if not isinstance(given, Path):
             return None
         path = expand_path(given, self.base)
@@ -56,38 +68,77 @@ class Reader:
             )
         return path
 
+    def file(self, source: Any) -> Path | None:
+        """The same, with a URL fetched once and kept until `close`."""
+        url = options(source).path
+        if not isinstance(url, Url):
+            return self.path(source)
+        if url not in self._downloads:
+            from covidst_dist.data.download import download
+
+            folder = TemporaryDirectory(prefix="covidst-")
+            self._downloads[url] = folder, Path(folder.name)
+            self._downloads[url] = folder, download(url, Path(folder.name))
+        return self._downloads[url][1]
+
+    def close(self) -> None:
+        while self._downloads:
+            self._downloads.popitem()[1][0].cleanup()
+
     def key_names(self, source: Any, role: str) -> list[str]:
         """What a source may call its `area` or `week` column, the likeliest first."""
-        own = getattr(source, role) if isinstance(source, File) else None
-        return [own] if own else [getattr(self.settings.columns, role), role]
+        own, period = options(source), self.settings.period
+        if name := getattr(own, role):
+            return [name]
+        names = [getattr(self.settings.columns, role), role]
+        if role == "week" and (period != "week" or own.daily or own.line_list):
+            names = [*["date", "day"] * (names[0] == role and period != "month"), *names]
+            names += [period, "date", "day"]
+        return names
 
     def table(self, source: Any, setting: str, *keys: str) -> Table:
         """A source as a table. Its header has an area or week column, or one of the `keys`."""
-        path = self.path(source)
-        if path is None or path.suffix.lower() in _MAP_SUFFIXES:
+        path, own = self.file(source), options(source)
+        kind = path and (own.format or _FORMATS.get(path.suffix.lower(), "csv"))
+        if path is None or (kind == "map" and not zipped_tables(path)):
             return self.table_of(self.frame(source), source, setting)
-        if path.suffix.lower() in _UNREAD_SUFFIXES:
+        if kind == "unread":
             raise InputError(f"{path.name} is in a format that is not read. Save it as CSV.")
-        names = [*self.key_names(source, "area"), *self.key_names(source, "week"), *keys]
-        return read_delimited(path, path.name, self._spelling(source), names)
+        limits.check_limit(path.name, path.stat().st_size, limits.MOST_FILE_BYTES, "bytes")
+        origin, wanted = self._origin(source, setting), self._wanted(source, keys)
+        if kind == "excel":
+            from covidst_dist.data.formats.workbooks import read_workbook
+
+            return read_workbook(path, origin, wanted, own.sheet)
+        if kind == "parquet":
+            return read_parquet(path, origin)
+        return read_delimited(path, origin, wanted)
 
     def table_of(self, frame: pd.DataFrame, source: Any, setting: str) -> Table:
-        path = self.path(source)
-        label = path.name if path else f"data.{setting}"
-        if frame.empty:
-            raise InputError(f"{label} has no rows of data. Check that it is the right one.")
-        return table_from_frame(label, frame, self._spelling(source))
+        return table_from_frame(self._origin(source, setting), frame)
 
     def frame(self, source: Any) -> pd.DataFrame:
         """A source that is in memory or in a map file."""
-        path = self.path(source)
+        path, own = self.file(source), options(source)
         if path is not None:
-            return _read_map_file(path, source.layer if isinstance(source, File) else None)
-        if isinstance(source, xr.Dataset):
-            return source.to_dataframe()
-        if not isinstance(source, pd.DataFrame):
+            is_stated = "encoding" in own.model_fields_set
+            return _read_map_file(path, own.layer, own.encoding if is_stated else None)
+        if isinstance(own.path, xr.Dataset | xr.DataArray):
+            return xr.merge([own.path]).to_dataframe()
+        if not isinstance(own.path, pd.DataFrame):
             raise InputError("A panel serves as `counts` only. Give a table or a map here.")
-        return source
+        return own.path
+
+    def _origin(self, source: Any, setting: str) -> Origin:
+        path = self.file(source)
+        return Origin(path.name if path else f"data.{setting}", self._spelling(source), self.notes)
+
+    def _wanted(self, source: Any, keys: tuple[str, ...]) -> Wanted:
+        own, strata = options(source), self.settings.strata
+        names = [*self.key_names(source, "area"), *self.key_names(source, "week"), *keys]
+        needed = [*own.where, "year", self._spelling(source).year, strata and strata.by]
+        only = [name for name in needed if isinstance(name, str)] if own.line_list else None
+        return Wanted([own.names] if own.names else names, own.header_rows, only)
 
     def _spelling(self, source: Any) -> Spelling:
         names = set(Spelling.model_fields)
@@ -95,11 +146,15 @@ class Reader:
         return Spelling(**self.settings.model_dump(include=names) | own)
 
 
-def _read_map_file(path: Path, layer: str | None) -> pd.DataFrame:
+def _read_map_file(path: Path, layer: str | None, encoding: str | None) -> pd.DataFrame:
     import geopandas
     from shapely.errors import ShapelyError
 
     try:
+        if path.suffix.lower() in _PARQUET_SUFFIXES:
+            return geopandas.read_parquet(path)
+        if path.suffix.lower() in {".feather", ".arrow"}:
+            return geopandas.read_feather(path)
         if layer is None:
             layers = geopandas.list_layers(path).dropna()["name"].tolist()
             if len(layers) > 1:
@@ -108,8 +163,10 @@ def _read_map_file(path: Path, layer: str | None) -> pd.DataFrame:
                     f"`areas: {{path: {path.name}, layer: {layers[0]}}}`."
                 )
             layer = layers[0] if layers else None
-        return geopandas.read_file(path, layer=layer)
-    except (RuntimeError, OSError, UnicodeError, ShapelyError) as error:
+        return geopandas.read_file(path, layer=layer, encoding=encoding)
+    except InputError:
+        raise
+    except (RuntimeError, OSError, ValueError, ShapelyError) as error:
         raise InputError(
             f"{path.name} cannot be read as a map. Give a whole GeoPackage, shapefile or GeoJSON "
             f"file. The reader says: {error}"

@@ -8,6 +8,8 @@ import xarray as xr
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
+from covidst_dist.data.by_period import by_period
+from covidst_dist.data.cells import Column
 from covidst_dist.data.columns import no_column
 from covidst_dist.data.counts import read_counts
 from covidst_dist.data.grid import Grid
@@ -16,7 +18,7 @@ from covidst_dist.data.neighbours import Region
 from covidst_dist.data.numerals import is_blank, read_numbers, to_numbers
 from covidst_dist.data.settings import Strata
 from covidst_dist.data.sources import Reader
-from covidst_dist.data.tables import Table, by_distinct, name_key
+from covidst_dist.data.tables import Table, name_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ def standardise(
     people = counts
     if strata.population is not None:
         people = read_keyed(reader, strata.population, "strata.population")
-        people = within(region, people, reader.notes, may_be_wider=True)
+        people = within(region, people, may_be_wider=True)
+        people = by_period(people, None, reader.settings)
     population = _population(reader, strata, people, grid)
     by = counts.table.find(strata.by)
     if by:
@@ -55,7 +58,7 @@ def standardise(
 
 
 def _strata_of(table: Table, name: str) -> Array:
-    return by_distinct(table.text(name), name_key)
+    return table.each(name, name_key)
 
 
 def _has_numbers(table: Table, name: str) -> bool:
@@ -122,7 +125,7 @@ def _reference_rates(reader: Reader, strata: Strata, wanted: pd.Index) -> Array:
             f"{table.label} has the columns {listed(table.cells)}. Reference rates need the "
             "stratum and `rate`, or else the stratum, one column of events and `population`."
         )
-    table = without_totals(table, [by], reader.notes)
+    table = without_totals(table, [by])
     labels = pd.Index(_strata_of(table, by))
     if len(odd := wanted.symmetric_difference(labels).union(labels[labels.duplicated()])):
         raise table.fault(
@@ -168,7 +171,7 @@ def _add_up(
     positions = np.column_stack(grid.positions(counts))
     cells, first, cell = np.unique(positions, axis=0, return_index=True, return_inverse=True)
     people = population.to_numpy()[cells[:, 0]]
-    absent_is_zero = settings.absent_rows == "zero"
+    absent_is_zero = settings.absent_rows == "zero" or counts.own.line_list
     cases = np.where((people == 0) | absent_is_zero, 0.0, np.nan)
     cases[cell, stratum] = values
     total = cases.sum(axis=1)
@@ -197,5 +200,7 @@ def _add_up(
         for header in set(summed.value_columns) & set(kept) - {name} - set(table.flaws)
         if (table.text(header) != table.text(header)[first][cell]).any()
     }
-    table = replace(summed.table, cells=kept | {name: total}, flaws=table.flaws | flaws)
+    table = replace(
+        summed.table, cells=kept | {name: Column.computed(total)}, flaws=table.flaws | flaws
+    )
     return replace(summed, table=table), rates

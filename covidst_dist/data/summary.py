@@ -37,7 +37,7 @@ def _size(panel: Panel) -> str:
     if panel.weeks.hasnans:
         return f"{counted(areas, 'area')}, one period"
     first, last = panel.weeks[[0, -1]].date
-    return f"{counted(areas, 'area')} x {counted(weeks, 'week')}, {first} to {last}"
+    return f"{counted(areas, 'area')} x {counted(weeks, panel.period)}, {first} to {last}"
 
 
 def _by_area(panel: Panel, areas: slice) -> pd.DataFrame:
@@ -73,9 +73,12 @@ def _expected(panel: Panel, totals: pd.DataFrame) -> list[str]:
     line = f"Expected: {totals['expected'].sum():,.1f}, {_EXPECTED_FROM[method]}"
     if attrs.get("standardised") == "weekly":
         made = "population" if method == "population" else f"{_EXPECTED_FROM[method]}, then"
-        return [f"Expected: {totals['expected'].sum():,.1f}, {made} scaled to each week's counts"]
+        return [
+            f"Expected: {totals['expected'].sum():,.1f}, {made} scaled to each {panel.period}'s "
+            "counts"
+        ]
     if method == "population":
-        period = "" if panel.weeks.hasnans else " a week"
+        period = "" if panel.weeks.hasnans else f" a {panel.period}"
         line += f" of {attrs['overall_rate'] * 100_000:,.5g} per 100,000{period}"
     given = totals["expected_of_exact"].sum()
     if method == "column" and given > 0:

@@ -4,85 +4,157 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import InputError, listed
-from covidst_dist.data.settings import Spelling
+from covidst_dist.core.errors import InputError, listed, unknown
+from covidst_dist.data.cells import TEXT, Column, as_array, tidy
+from covidst_dist.data.file_settings import Spelling
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Origin:
+    """What a format's reader is told of its source."""
+
     label: str
-    #: Each column is text without surrounding spaces, or floats where the source had numbers.
-    cells: dict[str, Array]
+    spelling: Spelling
+    #: Of the whole `data:` block: what was repaired or left out.
+    notes: list[str]
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.label}: {text}")
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Origin):
+    cells: dict[str, Column]
     #: What a user calls each row: its line in a file, or its position from 1.
     rows: Array
-    spelling: Spelling
     separator: str | None = None
     #: Columns that cannot be read, each with the reason.
     flaws: dict[str, str] = field(default_factory=dict)
     #: Columns that the source itself marks as categories.
     categories: frozenset[str] = frozenset()
+    row_word: str | None = None
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        return {name_key(header): header for header in self.cells}
 
     def find(self, *names: str | None) -> str | None:
         """This table's spelling of the first of the names that it has."""
-        headers = {name_key(header): header for header in self.cells}
-        return next(filter(None, (headers.get(name_key(name)) for name in names if name)), None)
+        found = (self._headers.get(name_key(name)) for name in names if name)
+        return next(filter(None, found), None)
 
-    def column(self, name: str) -> Array:
+    def require(self, name: str, setting: str) -> str:
+        if found := self.find(name):
+            return found
+        raise InputError(f"{self.label}, `{setting}`: {unknown('column', name, self.cells)}")
+
+    def is_text(self, name: str) -> bool:
+        return self.cells[name].is_text
+
+    def arrow(self, name: str) -> pa.Array:
         if name in self.flaws:
             raise self.fault(name, self.flaws[name])
-        return self.cells[name]
+        return self.cells[name].load()
+
+    def arrow_text(self, name: str) -> pa.Array:
+        return self.arrow(name) if self.is_text(name) else pa.array(self.text(name), TEXT)
+
+    def column(self, name: str) -> Array:
+        """Text without surrounding spaces, or floats where the source had numbers."""
+        return self.text(name) if self.is_text(name) else as_array(self.arrow(name))
+
+    def coded(self, name: str) -> tuple[Array, Array]:
+        """Each cell's place among the distinct texts, and those in the order of their first use."""
+        coded = self.arrow(name).dictionary_encode()
+        distinct = coded.dictionary.to_pylist()
+        texts = distinct if self.is_text(name) else list(map(number_as_text, distinct))
+        return as_array(coded.indices), np.array(texts, dtype=object)
 
     def text(self, name: str) -> Array:
-        values = self.column(name)
-        return values if values.dtype == object else by_distinct(values, _number_as_text)
+        codes, texts = self.coded(name)
+        return texts[codes]
+
+    def each(self, name: str, convert: Callable[[str], object], dtype: type = object) -> Array:
+        """Convert each distinct text once, since long tables repeat themselves."""
+        codes, texts = self.coded(name)
+        return np.array([convert(text) for text in texts], dtype=dtype)[codes]
+
+    def has_text(self, name: str, lower_case: Iterable[str]) -> Array:
+        if not self.is_text(name):
+            return np.zeros(len(self.rows), bool)
+        words = pa.array(sorted(lower_case), TEXT)
+        return as_array(pc.is_in(pc.ascii_lower(self.arrow(name)), words))
 
     def take(self, kept: Array) -> "Table":
-        cells = {name: values[kept] for name, values in self.cells.items()}
+        if kept.dtype == bool and kept.all():
+            return self
+        cells = {name: column.take(kept) for name, column in self.cells.items()}
         return replace(self, cells=cells, rows=self.rows[kept])
+
+    def with_columns(self, columns: dict[str, Column]) -> "Table":
+        """With these columns added, each in place of any that has its name."""
+        replaced = {self.find(name) for name in columns}
+        table = self.only(name for name in self.cells if name not in replaced)
+        return replace(table, cells=table.cells | columns)
+
+    def with_flaws(self, flaws: dict[str, str]) -> "Table":
+        return replace(self, flaws=self.flaws | flaws)
+
+    def renamed(self, old: str, new: str) -> "Table":
+        rest = self.only(name for name in self.cells if name != old)
+        return rest.with_columns({new: self.cells[old]})
+
+    def only(self, names: Iterable[str]) -> "Table":
+        cells = {name: self.cells[name] for name in names}
+        flaws = {name: flaw for name, flaw in self.flaws.items() if name in cells}
+        return replace(self, cells=cells, flaws=flaws)
 
     def fault(self, name: str, problem: str) -> InputError:
         return InputError(f"{self.label}, column '{name}': {problem}")
 
+    def problem_in(self, name: str, fault: InputError) -> str:
+        """A column's fault as a flaw, which is refused only if the column is used."""
+        return str(fault).removeprefix(str(self.fault(name, "")))
+
     def locate(self, name: str, at_fault: Array) -> str:
         """Some of a column's cells for a message, like `'x' (line 3)`."""
-        unit = "line" if self.separator else "row"
-        found = zip(self.text(name)[at_fault], self.rows[at_fault], strict=True)
-        return listed((f"'{text[:40]}' ({unit} {row})" for text, row in found), 5)
+        unit = self.row_word or ("line" if self.separator else "row")
+        places = np.flatnonzero(at_fault)
+        first = self.take(places[:5])
+        found = zip(first.text(name), first.rows, strict=True)
+        rest = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
+        return listed(f"'{text[:40]}' ({unit} {row})" for text, row in found) + rest
 
 
 def table_from_columns(
-    label: str,
-    columns: Iterable[tuple[object, Array]],
+    origin: Origin,
+    columns: Iterable[tuple[object, Column]],
     rows: Array,
-    spelling: Spelling,
     separator: str | None = None,
 ) -> Table:
-    cells: dict[str, Array] = {}
+    if not len(rows):
+        raise InputError(f"{origin.label} has no rows of data. Check that it is the right one.")
+    cells: dict[str, Column] = {}
     flaws = {}
     headers: dict[str, str] = {}
-    for header, values in columns:
-        name = tidy(header)
+    for header, column in columns:
+        name = re.sub(r"\s*[\r\n]\s*", " ", tidy(header))
         if not name:
             continue
         if name_key(name) in headers:
             flaws[headers[name_key(name)]] = "two columns have this name. Rename or remove one."
         else:
             headers[name_key(name)] = name
-            cells[name] = by_distinct(values, tidy) if values.dtype == object else values
-    return Table(label, cells, rows, spelling, separator, flaws)
-
-
-def table_from_frame(label: str, frame: pd.DataFrame, spelling: Spelling) -> Table:
-    levels = [name for name in frame.index.names if name and name not in frame.columns]
-    frame = frame.reset_index(levels) if levels else frame
-    columns = [(name, _cells(values)) for name, values in frame.items() if not _is_shapes(values)]
-    table = table_from_columns(label, columns, np.arange(1, len(frame) + 1), spelling)
-    return replace(table, categories=frozenset(map(tidy, frame.select_dtypes("category"))))
+            cells[name] = column
+    return Table(origin.label, origin.spelling, origin.notes, cells, rows, separator, flaws)
 
 
 def name_key(name: str) -> str:
@@ -90,31 +162,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
-def tidy(cell: object) -> str:
-    text = str(cell)
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
-    return text.strip()
-
-
 def by_distinct(values: Array, convert: Callable[..., object], dtype: type = object) -> Array:
-    """Convert each distinct value once, since long tables repeat themselves."""
+    """Convert each distinct value once."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     return np.array([convert(value) for value in distinct.tolist()], dtype=dtype)[codes]
 
 
-def _number_as_text(value: float) -> str:
+def number_as_text(value: float) -> str:
     return "" if value != value else repr(value).removesuffix(".0")
-
-
-def _is_shapes(values: pd.Series) -> bool:
-    return values.dtype.name == "geometry"
-
-
-def _cells(values: pd.Series) -> Array:
-    # Floats would round the longest integer ids.
-    if values.dtype.kind in "fb" or (
-        values.dtype.kind in "iu" and not values.abs().gt(2**53).any()
-    ):
-        return values.to_numpy(dtype=float, na_value=np.nan)
-    return values.astype(str).to_numpy(dtype=object, na_value="")

@@ -1,4 +1,4 @@
-"""The time axis: consecutive weeks on the weekday of the counts."""
+"""The time axis: consecutive periods, and for weeks the weekday of the counts."""
 
 from collections.abc import Sequence
 
@@ -7,46 +7,51 @@ import pandas as pd
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
+from covidst_dist.data.file_settings import WEEKDAYS
 from covidst_dist.data.keyed import Keyed
-from covidst_dist.data.limits import LONGEST_GAP_WEEKS, MOST_WEEKS
-from covidst_dist.data.settings import Window
+from covidst_dist.data.limits import LONGEST_GAP_WEEKS, MOST_PERIODS
+from covidst_dist.data.periods import DAY, Calendar, shifted, span, weekday
+from covidst_dist.data.settings import DataSettings, Window
 
-ONE_PERIOD = np.array(["NaT"], dtype="datetime64[D]")
-_WEEK = np.timedelta64(7, "D")
-_YEARS = np.array(["1700", "2200"], dtype="datetime64[D]")
-_WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
+ONE_PERIOD = np.array(["NaT"], dtype=DAY)
+_YEARS = np.array(["1700", "2200"], dtype=DAY)
 
 
 def time_axis(
-    counts: Keyed, others: Sequence[Keyed], window: Window | None, notes: list[str]
+    counts: Keyed, others: Sequence[Keyed], calendar: Calendar | None, settings: DataSettings
 ) -> tuple[Array, int]:
-    """The weeks from the first in any table to the last to be fitted, and how many precede that."""
-    weekly = [keyed for keyed in (counts, *others) if "week" in keyed.keys]
+    """The periods from the first in any table to the last fitted, and how many precede the fit."""
+    period, notes = settings.period, counts.table.notes
+    dated = [keyed for keyed in (counts, *others) if "week" in keyed.keys]
     if "week" not in counts.keys:
-        if weekly:
+        if dated:
             raise InputError(
-                f"{weekly[0].table.label} is weekly, but {counts.table.label} has no week column. "
+                f"{dated[0].table.label} has dates, but {counts.table.label} has no week column. "
                 "Name that column with `columns: {week: NAME}`, or give one row an area."
             )
-        return chosen_weeks(ONE_PERIOD, window, notes), 0
-    weekday = int(np.bincount(_weekday(counts.keys["week"])).argmax())
-    for keyed in weekly:
-        _check_days(keyed, weekday, counts.table.label)
-    counted = np.unique(counts.keys["week"])
-    fitted = chosen_weeks(np.arange(counted[0], counted[-1] + _WEEK, _WEEK), window, notes)
-    _check_gaps(counts, fitted, notes)
-    start = min(keyed.keys["week"].min() for keyed in weekly)
-    weeks = np.arange(start, fitted[-1] + _WEEK, _WEEK)
-    if len(weeks) > MOST_WEEKS:
-        raise InputError(
-            f"The weeks of {listed(keyed.table.label for keyed in weekly)} run from {start} to "
-            f"{fitted[-1]}, past the limit of {MOST_WEEKS:,} weeks. Check for a mistyped year."
-        )
+        return chosen_weeks(ONE_PERIOD, settings.weeks, period, notes), 0
+    for keyed in dated:
+        if period == "week" and "week" in keyed.headers:
+            _check_weekday(keyed, counts, calendar)
+    days = counts.keys["week"]
+    fitted = chosen_weeks(span(days.min(), days.max(), period), settings.weeks, period, notes)
+    _check_gaps(counts, fitted, period)
+    start = min(keyed.keys["week"].min() for keyed in dated)
+    weeks = limited_span(start, fitted[-1], period, listed(keyed.table.label for keyed in dated))
     return weeks, len(weeks) - len(fitted)
 
 
-def chosen_weeks(weeks: Array, window: Window | None, notes: list[str]) -> Array:
-    """Those of the counts' weeks that the `weeks` setting keeps."""
+def own_periods(keyed: Keyed, period: str) -> Array:
+    """The periods from a table's first to its last."""
+    if period == "week":
+        _check_weekday(keyed, keyed, None)
+    days = keyed.keys["week"]
+    _check_long_gaps(keyed, np.unique(days))
+    return limited_span(days.min(), days.max(), period, keyed.table.label)
+
+
+def chosen_weeks(weeks: Array, window: Window | None, period: str, notes: list[str]) -> Array:
+    """Those of the counts' periods that the `weeks` setting keeps."""
     if window is None:
         return weeks
     if pd.isna(weeks[0]):
@@ -54,23 +59,23 @@ def chosen_weeks(weeks: Array, window: Window | None, notes: list[str]) -> Array
             "`weeks` is set, but the counts have no week column. Name that column with "
             "`columns: {week: NAME}`, or remove `weeks`."
         )
-    first, last = np.array([window[0] or weeks[0], window[1] or weeks[-1]], dtype="datetime64[D]")
+    first, last = np.array([window[0] or weeks[0], window[1] or weeks[-1]], dtype=DAY)
     chosen = weeks[(weeks >= first) & (weeks <= last)]
-    span = f"the counts run from {weeks[0]} to {weeks[-1]}"
+    extent = f"the counts run from {weeks[0]} to {weeks[-1]}"
     if not len(chosen):
-        raise InputError(f"`weeks` [{first}, {last}] holds no week: {span}. Choose dates in there.")
-    if first <= weeks[0] - _WEEK or last >= weeks[-1] + _WEEK:
-        notes.append(f"`weeks` asks for {first} to {last}, but {span}.")
+        raise InputError(
+            f"`weeks` [{first}, {last}] holds no {period}: {extent}. Choose dates in there."
+        )
+    if first <= shifted(weeks[0], -1, period) or last >= shifted(weeks[-1], 1, period):
+        notes.append(f"`weeks` asks for {first} to {last}, but {extent}.")
     if len(chosen) < len(weeks):
-        notes.append(f"`weeks` keeps {len(chosen):,} of the {len(weeks):,} weeks of the counts.")
+        notes.append(
+            f"`weeks` keeps {len(chosen):,} of the {len(weeks):,} {period}s of the counts."
+        )
     return chosen
 
 
-def _weekday(days: Array) -> Array:
-    return days.astype(np.int64) % 7
-
-
-def _check_days(keyed: Keyed, weekday: int, counts: str) -> None:
+def check_years(keyed: Keyed) -> None:
     table, name, days = keyed.table, keyed.headers["week"], keyed.keys["week"]
     if (remote := (days < _YEARS[0]) | (days >= _YEARS[1])).any():
         raise table.fault(
@@ -78,21 +83,45 @@ def _check_days(keyed: Keyed, weekday: int, counts: str) -> None:
             f"dates outside the limits of {_YEARS[0]} and {_YEARS[1]}: "
             f"{table.locate(name, remote)}. Check for a mistyped year.",
         )
-    if (astray := _weekday(days) != weekday).any():
+
+
+def limited_span(first: np.datetime64, last: np.datetime64, period: str, label: str) -> Array:
+    weeks = span(first, last, period)
+    if len(weeks) > MOST_PERIODS[period]:
+        raise InputError(
+            f"The dates of {label} run from {first} to "
+            f"{last}, past the limit of {MOST_PERIODS[period]:,} {period}s. Check for a mistyped "
+            "year."
+        )
+    return weeks
+
+
+def _check_weekday(keyed: Keyed, counts: Keyed, calendar: Calendar | None) -> None:
+    table, name = keyed.table, keyed.headers["week"]
+    day = calendar.weekday if calendar else np.bincount(weekday(counts.keys["week"])).argmax()
+    if (astray := weekday(keyed.keys["week"]) != day).any():
+        whose = "the weeks" if calendar else f"most weeks of {counts.table.label}"
         raise table.fault(
             name,
-            f"most weeks of {counts} are dated on a {_WEEKDAYS[weekday]}, but not "
-            f"{table.locate(name, astray)}. Date every week on the same weekday; add up daily "
-            "counts by week first.",
+            f"{whose} are dated on a {WEEKDAYS[day].title()}, but not "
+            f"{table.locate(name, astray)}. Date every week on the same weekday. If a row is a day "
+            "or a case, add `daily: true` or `line_list: true` beside the file's `path`; to fit "
+            "days or months, add `period: day` or `period: month` under `data`.",
         )
 
 
-def _check_gaps(counts: Keyed, fitted: Array, notes: list[str]) -> None:
-    table, name, days = counts.table, counts.headers["week"], counts.keys["week"]
-    has_rows = np.isin(fitted, days)
-    present = fitted[has_rows]
-    for at in np.flatnonzero(np.diff(present) > (LONGEST_GAP_WEEKS + 1) * _WEEK)[:1]:
-        before = days <= present[at]
+def _check_gaps(counts: Keyed, fitted: Array, period: str) -> None:
+    has_rows = np.isin(fitted, pd.unique(counts.keys["week"].view(np.int64)).view(DAY))
+    _check_long_gaps(counts, fitted[has_rows])
+    if not has_rows.all():
+        label, gaps = counts.table.label, listed(fitted[~has_rows])
+        counts.table.notes.append(f"{label} has no row for the {period} of {gaps}.")
+
+
+def _check_long_gaps(keyed: Keyed, present: Array) -> None:
+    table, name = keyed.table, keyed.headers["week"]
+    for at in np.flatnonzero(np.diff(present).astype(int) > (LONGEST_GAP_WEEKS + 1) * 7)[:1]:
+        before = keyed.keys["week"] <= present[at]
         raise table.fault(
             name,
             f"no row lies between {present[at]} and {present[at + 1]}, past the limit of "
@@ -100,5 +129,3 @@ def _check_gaps(counts: Keyed, fitted: Array, notes: list[str]) -> None:
             f"{table.locate(name, before if before.mean() < 0.5 else ~before)}, or choose one "
             "stretch with `weeks`.",
         )
-    if not has_rows.all():
-        notes.append(f"{table.label} has no row for the week of {listed(fitted[~has_rows])}.")

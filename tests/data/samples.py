@@ -51,3 +51,15 @@ def links(panel):
 
 def notes(panel):
     return " ".join(panel.dataset.attrs["notes"])
+
+
+def days(panel):
+    return list(panel.weeks.strftime("%Y-%m-%d"))
+
+
+def rows(header, *records):
+    return pd.DataFrame(records, columns=header.split())
+
+
+def people(ids="AB"):
+    return pd.DataFrame({"area": list(ids), "population": 100})

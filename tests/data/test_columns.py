@@ -55,7 +55,7 @@ def test_tables_must_agree_on_a_column_that_is_used():
     assert_array_equal(agreeing.grid("x"), [[1], [2]])
 
 
-@pytest.mark.parametrize("cells", [["1.5", "2.5", "oops"], ["5%", "6%", "7%"], [1, 2, np.inf]])
+@pytest.mark.parametrize("cells", [["1.5", "2.5", "oops"], ["5%", "0.06", "7%"], [1, 2, np.inf]])
 def test_spoilt_numbers_never_become_categories(cells):
     counts = one_period("ABC", x=cells)
     assert "column 'x': not a number" in refusal(counts=counts, used=["x"])
@@ -95,7 +95,7 @@ def test_one_category_spelled_two_ways_is_refused():
 def test_a_covariate_table_may_cover_more_areas_but_not_other_ones():
     panel = build(counts=one_period("AB"), covariates=[table("ABC", x=[1, 2, 3])])
     assert list(panel.areas) == ["A", "B"]
-    assert "left out the rows of ids that are not in data.counts: C" in notes(panel)
+    assert "left out 1 row of ids that are not in data.counts: C" in notes(panel)
     assert "without a row here: B" in refusal(counts=one_period("AB"), covariates=[table("AC")])
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from covidst_dist.data import delimited
+from covidst_dist.data import limits
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.store import panel_digest
 from tests.data.samples import build, one_period, refusal
@@ -114,11 +114,11 @@ def test_a_broken_table_is_refused(saved, text, message):
 def test_unreadable_files_are_refused(saved, tmp_path, monkeypatch):
     assert "does not exist" in refusal(tmp_path, counts="absent.csv")
     assert "cannot be read" in refusal(counts=tmp_path)
-    assert "Save it as CSV" in refusal(counts=saved(CLEAN, "counts.xlsx"))
+    assert "Save it as CSV" in refusal(counts=saved(CLEAN, "counts.rds"))
     packed = saved(CLEAN, "counts.csv.gz")
     packed.write_bytes(packed.read_bytes()[:30])
     assert "cannot be read" in refusal(counts=packed)
-    monkeypatch.setattr(delimited, "MOST_TEXT_BYTES", 20)
+    monkeypatch.setattr(limits, "MOST_FILE_BYTES", 20)
     assert "past the limit of 20 bytes" in refusal(counts=saved(CLEAN))
 
 

@@ -136,7 +136,7 @@ def test_small_chunks_give_the_same_panel_summary_and_copy(tmp_path, monkeypatch
     whole = build(tmp_path, **given)
     summary = summarise(whole)
     monkeypatch.setattr("covidst_dist.data.chunks.CHUNK_CELLS", 4)
-    monkeypatch.setattr("covidst_dist.data.delimited.CHUNK_CELLS", 12)
+    monkeypatch.setattr("covidst_dist.data.formats.delimited.BLOCK_CHARACTERS", 12)
     save_panel(build(tmp_path, **given), tmp_path / "one.zarr")
     save_panel(open_panel(tmp_path / "one.zarr"), tmp_path / "two.zarr")
     copy = open_panel(tmp_path / "two.zarr")

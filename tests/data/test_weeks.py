@@ -3,15 +3,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.data.samples import build, notes, one_period, refusal, weekly
+from tests.data.samples import build, days, notes, one_period, refusal, weekly
 
 
 def dated(*weeks):
     return pd.DataFrame({"area": "A", "week": weeks, "count": 1, "population": 10})
-
-
-def days(panel):
-    return list(panel.weeks.strftime("%Y-%m-%d"))
 
 
 def test_one_period_is_one_undated_week():
@@ -94,3 +90,55 @@ def test_day_and_month_are_never_guessed():
 @pytest.mark.parametrize("week", [10, 202011, 43892, "", "2020-02-30"])
 def test_what_is_not_a_date_is_refused(week):
     assert f"'{week}' (row 1)" in refusal(counts=dated(week, "2020-03-09"))
+
+
+@pytest.mark.parametrize("system", ["iso", "mmwr"])
+def test_numbered_weeks_follow_their_definition_over_decades(system):
+    starts = pd.date_range("1995-01-01", periods=1700, freq="W-MON" if system == "iso" else "W-SUN")
+    # A week belongs to the year of its middle day.
+    middle = starts + pd.Timedelta(days=3)
+    counts = dated(*(middle.dayofyear + 6) // 7).assign(year=middle.year)
+    assert list(build(counts=counts, week_system=system).weeks) == list(starts)
+
+
+@pytest.mark.parametrize(
+    "weeks", [("202053", "202101"), ("2020-53", "2021-1"), ("53/2020", "1/2021"), (53, 54)]
+)
+def test_spellings_of_numbered_weeks(weeks):
+    panel = build(counts=dated(*weeks), week_system="ISO", year=2020)
+    assert days(panel) == ["2020-12-28", "2021-01-04"]
+    assert "`week_system: iso`" in refusal(counts=dated(*weeks), year=2020)
+
+
+def test_week_numbers_need_the_right_year():
+    assert "`year: 2020`" in refusal(counts=dated(1, 2), week_system="iso")
+    assert "start again at 1" in refusal(counts=dated(51, 52, 1), week_system="iso", year=2019)
+    assert "2021 has no such ISO week" in refusal(counts=dated(53), week_system="iso", year=2021)
+
+
+def test_numbered_weeks_can_be_dated_by_their_last_day():
+    panel = build(counts=dated("2021-W01"), week_system="mmwr", week_ends="Saturday")
+    assert days(panel) == ["2021-01-09"]
+
+
+@pytest.mark.parametrize(
+    "months",
+    [
+        *(("2020-12", "2021-01"), ("Dec 2020", "January 2021"), ("2020M12", "2021M01")),
+        *(("Dec-20", "Jan-21"), ("2020-12-31", "2021-01-31"), ("12/2020", "1/2021")),
+    ],
+)
+def test_spellings_of_months(months):
+    panel = build(counts=dated(*months).rename(columns={"week": "Month"}), period="month")
+    assert days(panel) == ["2020-12-01", "2021-01-01"]
+    assert list(panel.weeks_after(2).strftime("%Y-%m-%d")) == ["2021-02-01", "2021-03-01"]
+
+
+def test_days_are_periods_too():
+    counts = dated("2020-02-28", "2020-03-01").rename(columns={"week": "date"})
+    assert_array_equal(build(counts=counts, period="day").grid("count"), [[1, np.nan, 1]])
+
+
+def test_a_spreadsheets_day_numbers_are_read_only_when_declared():
+    assert days(build(counts=dated(43892), date_format="excel")) == ["2020-03-02"]
+    assert "`date_format: excel`" in refusal(counts=dated(43892))

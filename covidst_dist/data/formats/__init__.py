@@ -1,0 +1,1 @@
+"""The formats that a table may come in."""

@@ -1,0 +1,1 @@
+"""Covariates from rasters, grids and satellite scenes."""
