@@ -97,7 +97,7 @@ def test_numbered_weeks_follow_their_definition_over_decades(system):
     starts = pd.date_range("1995-01-01", periods=1700, freq="W-MON" if system == "iso" else "W-SUN")
     # A week belongs to the year of its middle day.
     middle = starts + pd.Timedelta(days=3)
-    counts = dated(*(middle.dayofyear + 6) // 7).assign(year=middle.year)
+    counts = dated(*(middle.day_of_year + 6) // 7).assign(year=middle.year)
     assert list(build(counts=counts, week_system=system).weeks) == list(starts)
 
 

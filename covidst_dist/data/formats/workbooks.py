@@ -25,10 +25,12 @@ def read_workbook(path: Path, origin: Origin, wanted: layout.Wanted, sheet: str 
         _check_extent(path, origin.label)
         with (
             path.open("rb") as file,
-            CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book,
+            CalamineWorkbook.from_filelike(file) as book,
         ):
             name = _chosen_sheet(book, sheet, origin.label)
-            values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
     except (CalamineError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{origin.label} cannot be read as a workbook: {error}. Save it again, with no "
@@ -52,7 +54,11 @@ def _chosen_sheet(book: CalamineWorkbook, sheet: str | None, label: str) -> str:
             if name_key(name) == name_key(sheet):
                 return name
         raise InputError(f"{label}: {unknown('sheet', sheet, names)}")
-    filled = [name for name in names if len(names) == 1 or book.get_sheet_by_name(name).height]
+    filled = [
+        name
+        for name in names
+        if len(names) == 1 or book.get_sheet_by_name(name, load_merged_cells=False).height
+    ]
     if len(filled) > 1:
         raise InputError(
             f"{label} has the sheets {listed(filled, 20)}. Choose one, as in "
