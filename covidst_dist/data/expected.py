@@ -39,7 +39,7 @@ def with_expected(panel: Panel) -> Panel:
         dataset[name] = dataset.get(name, dataset["expected"])
     exposure = Panel(dataset).grid(name)
     rate = overall_rate(panel, exposure)
-    rates = _weekly_rates(panel, exposure) if is_weekly else rate
+    rates = weekly_rates(panel, exposure) if is_weekly else rate
     dataset["expected"] = xr.Variable(("area", "week"), rates * exposure)
     return Panel(dataset.assign_attrs({"overall_rate": rate} if method == "population" else {}))
 
@@ -54,7 +54,7 @@ def overall_rate(panel: Panel, exposure: Array) -> float:
     )
 
 
-def _weekly_rates(panel: Panel, exposure: Array) -> Array:
+def weekly_rates(panel: Panel, exposure: Array) -> Array:
     """Each week's own rate. A week without counts takes that of the last week with some."""
     totals = np.where(panel.is_observed, exposure, 0).sum(axis=0)
     grids = [exposure, *_counts(panel)]
@@ -62,6 +62,15 @@ def _weekly_rates(panel: Panel, exposure: Array) -> Array:
     for week in np.flatnonzero(totals > 0):
         rates[week] = _rate(*(grid[:, week] for grid in grids)) or _FEWEST_IN_WEEK / totals[week]
     return rates.ffill().bfill().to_numpy()
+
+
+def completed_counts(panel: Panel, means: Array) -> Array:
+    """For description, not for fits: each suppressed count at its mean within its range."""
+    count, lower, upper = _counts(panel)
+    count, hidden = count.astype(float), ~np.isnan(lower) & (means > 0)
+    if hidden.any():
+        count[hidden] = _means_within(means[hidden], lower[hidden], upper[hidden])
+    return count
 
 
 def _counts(panel: Panel) -> list[Array]:

@@ -1,0 +1,107 @@
+"""A first look at the data, and the same tests on a fit's residuals."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from covidst_dist.analysis.collinearity import HIGHEST_VIF
+from covidst_dist.analysis.first_look import first_look
+from covidst_dist.analysis.moran import PERMUTATIONS
+from covidst_dist.analysis.residual_autocorrelation import ResidualAutocorrelation
+from covidst_dist.core.errors import InputError
+from covidst_dist.core.fit import Fit
+from covidst_dist.core.panel import Panel
+from covidst_dist.data.store import is_panel_store, open_panel
+from covidst_dist.report.explore import explore_page
+from covidst_dist.sweep.prepare import read_data
+from covidst_dist.sweep.store.spreadsheet import csv_chunks
+from covidst_dist.sweep.sweep_file import SweepSource, read_sweep
+
+_PERMUTATIONS = range(19, 100_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    panel: Panel = field(repr=False)
+    tables: dict[str, pd.DataFrame] = field(repr=False)
+    html: str = field(repr=False)
+    #: What stands out, in sentences.
+    findings: list[str]
+    #: Where the page is, if it was written.
+    path: Path | None
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        frame = 'sandbox="allow-scripts" style="width: 100%; height: 700px; border: 0"'
+        return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'
+
+
+def explore(
+    data: SweepSource | Panel,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    permutations: int = PERMUTATIONS,
+    highest_vif: float = HIGHEST_VIF,
+) -> Exploration:
+    """Describe a sweep's data, or a panel. `out` is a folder, or a page that ends in .html.
+
+    `columns` are those to correlate and screen: by default, all that hold numbers.
+    """
+    _check_permutations(permutations)
+    if not highest_vif > 1:
+        raise InputError("No VIF is below 1. Give a higher limit, such as 5 or 10.")
+    if out is not None and "://" in os.fspath(out):
+        raise InputError(f"The page is written to a disk, not to {out}. Give a path.")
+    panel, title, seed = _read(data)
+    columns = [columns] if isinstance(columns, str) else columns
+    look = first_look(panel, columns, permutations, highest_vif, seed)
+    path = None if out is None else Path(out)
+    if path and path.suffix.lower() != ".html":
+        path /= "explore.html"
+    folder = path and path.with_name(f"{path.stem}_tables")
+    page = explore_page(look, title, folder.name if folder else "")
+    exploration = Exploration(panel, look.tables, page.html(), page.context["findings"], path)
+    if path and folder:
+        _write(exploration, path, folder)
+    return exploration
+
+
+def residual_autocorrelation(
+    fit: Fit, panel: Panel, *, permutations: int = PERMUTATIONS, seed: int = 0
+) -> dict[str, pd.DataFrame]:
+    """Moran's I by week and the Ljung-Box test by area, of a fit's leave-one-out residuals."""
+    _check_permutations(permutations)
+    return ResidualAutocorrelation(permutations=permutations, lags=None).of_fit(fit, panel, seed)
+
+
+def _check_permutations(permutations: int) -> None:
+    if permutations not in _PERMUTATIONS:
+        raise InputError(f"Give from {_PERMUTATIONS[0]} to {_PERMUTATIONS[-1]:,} permutations.")
+
+
+def _read(data: SweepSource | Panel) -> tuple[Panel, str, int]:
+    if isinstance(data, Panel):
+        return data, "the panel", 0
+    if isinstance(data, str | os.PathLike) and is_panel_store(Path(data)):
+        return open_panel(Path(data)), Path(data).stem, 0
+    sweep = read_sweep(data)
+    return read_data(sweep), sweep.title, sweep.settings.seed
+
+
+def _write(exploration: Exploration, path: Path, folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Tables that only an earlier run had would pass for this one's.
+        for name in ("ljung_box", "ljung_box_overall", "correlations", "vif"):
+            (folder / f"{name}.csv").unlink(missing_ok=True)
+        for name, table in exploration.tables.items():
+            with (folder / f"{name}.csv").open("wb") as file:
+                file.writelines(csv_chunks(table))
+        path.write_text(exploration.html, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
