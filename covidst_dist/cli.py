@@ -45,6 +45,30 @@ def demo(out: Out = "covidst-demo", workers: Workers = None) -> None:
 
 
 @app.command()
+def init(
+    counts: Annotated[str, typer.Argument(metavar="COUNTS", help="Your table of counts or cases.")],
+    areas: Annotated[str | None, typer.Option(metavar="MAP", help="A file of polygons.")] = None,
+    covariates: Annotated[
+        list[str] | None, typer.Option(metavar="TABLE", help="Another table; repeat it for more.")
+    ] = None,
+    count: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The outcome, if several could be.")
+    ] = None,
+    line_list: Annotated[bool, typer.Option("--line-list", help="Each row is one case.")] = False,
+    out: Annotated[str, typer.Option(metavar="SWEEP.yaml", help="A new file.")] = "sweep.yaml",
+) -> None:
+    """Write a commented sweep file for your own tables."""
+    import shlex
+
+    started = api.init(counts, areas, covariates or (), out=out, count=count, line_list=line_list)
+    print(*started.summary, f"Wrote {out}. Check its guesses, and choose covariates.", sep="\n")
+    if started.problem:
+        print(f"It cannot run yet. {started.problem}")
+    then = "--dry-run" if started.problem else "--out results"
+    print(f"Then: covidst run {shlex.quote(out)} {then}")
+
+
+@app.command()
 def ingest(
     sweep: Sweep,
     out: Annotated[str, typer.Option(metavar="PANEL.zarr", help="Where to store the panel.")],
@@ -151,6 +175,14 @@ def export(
             overwrite=overwrite,
         )
     print(*files, *(f"Note: {note.message}" for note in notes), sep="\n")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON schema of a sweep file, for editors."""
+    import json
+
+    print(json.dumps(api.schema(), indent=1))
 
 
 @app.command(hidden=True)

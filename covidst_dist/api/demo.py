@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from covidst_dist.sweep.store.results_folder import ResultsFolder
 
 TITLE = "A simulated epidemic on North Carolina's counties"
 WEEKS = 16
+_WEEKS_A_WAVE = 20
 
 SWEEP = f"""\
 title: {TITLE}
@@ -50,13 +52,27 @@ def demo(
 
 
 def _write_input(folder: Path) -> None:
+    data = example_data()
+    data["counts"].to_csv(folder / "counts.csv", index=False)
+    data["areas"].to_file(folder / "areas.gpkg")
+    (folder / "sweep.yaml").write_text(SWEEP)
+
+
+def example_data(weeks: int = WEEKS) -> dict[str, Any]:
+    """The demonstration's simulated `counts` and its real `areas`: a sweep's `data` block.
+
+    One sd of `crowding` raises the log risk by 0.15, and one of `vaccinated` lowers it by 0.2.
+    """
+    if not 3 <= weeks <= 520:
+        raise InputError(f"The example has from 3 to 520 weeks, not {weeks}.")
     rng = np.random.default_rng(0)
     areas = example_map()
     areas["crowding"] = rng.gamma(9, 0.1, len(areas)).round(2)
     areas["vaccinated"] = rng.uniform(40, 85, len(areas)).round(1)
-    weeks = pd.date_range("2021-07-05", periods=WEEKS, freq="7D")
-    counts = areas[["area", "population"]].merge(pd.DataFrame({"week": weeks}), how="cross")
-    wave = np.exp(-(((counts["week"] - weeks[9]).dt.days / 28) ** 2))
+    dates = pd.date_range("2021-07-05", periods=weeks, freq="7D")
+    counts = areas[["area", "population"]].merge(pd.DataFrame({"week": dates}), how="cross")
+    from_peak = (counts["week"] - dates[0]).dt.days / 7 % _WEEKS_A_WAVE - 9
+    wave = np.exp(-((from_peak / 4) ** 2))
     counts["count"] = 1
     counts["expected"] = counts.pop("population") * (0.001 + 0.004 * wave)
 
@@ -68,6 +84,4 @@ def _write_input(folder: Path) -> None:
         {"crowding": 0.15, "vaccinated": -0.2},
     )
     table = epidemic.panel.dataset["count"].astype(int).to_dataframe().reset_index()
-    table.to_csv(folder / "counts.csv", index=False)
-    areas.to_file(folder / "areas.gpkg")
-    (folder / "sweep.yaml").write_text(SWEEP)
+    return {"counts": table, "areas": areas}

@@ -42,6 +42,11 @@ _CAPTIONS = {
         "The fit against counts from later weeks, which it did not see. Of the highest areas, "
         "'stayed highest' were among the highest again. The crude row uses no model."
     ),
+    "residual_autocorrelation": (
+        "Tests that find neighbours, or successive weeks, more alike in their residuals than "
+        "chance. A share well above 0.05 points to a missing term; a negative correlation is usual "
+        "once a term is in."
+    ),
     "prior_sensitivity": "How far each estimate moves when only the prior changes.",
     "correlation_screening": (
         "In the order given, a candidate is kept unless it is too like one already kept."
@@ -72,6 +77,8 @@ _CAPTIONS = {
     "temporal_relative_risks": _TOTALS,
     "space_time_relative_risks": _TOTALS,
     "later_weeks": "Each area in the fit and in the weeks after it.",
+    "residual_moran": "Moran's I of the leave-one-out residuals, by week.",
+    "residual_ljung_box": "The Ljung-Box test of each area's leave-one-out residuals.",
     "correlations": "Pairs of candidates, the most alike first.",
     "variable_selection_models": "The most probable models.",
     "joinpoint_tests": (

@@ -122,7 +122,7 @@ class AreaMap {
     context.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
     const hatching = texture(context, 10, "M0 0L10 10");
     // In grey, the two ends of a diverging palette would look alike.
-    const stipple = state.isPrinting && texture(context, 18, "M5 9a4 4 0 0 0 8 0a4 4 0 0 0 -8 0");
+    const stipple = state.isPrinting && texture(context, 22, "M5 9a3.5 3.5 0 0 0 7 0a3.5 3.5 0 0 0 -7 0");
     // Borders thin out on crowded maps, where they would hide the colours.
     context.lineWidth = Math.min(1, (15 * scale) / Math.sqrt(areaCount)) / scale;
     context.strokeStyle = "#667";

@@ -1,0 +1,1 @@
+"""A first sweep file, from the tables that a user has."""
