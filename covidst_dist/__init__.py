@@ -12,6 +12,7 @@ _MODULES = {
     "api.exports": ("export", "figures", "plot_map", "to_arviz", "to_geodataframe"),
     "api.estimates": ("estimate",),
     "api.starter": ("init", "schema"),
+    "api.explore": ("explore", "residual_autocorrelation"),
     "api.demo": ("demo", "example_data"),
     "core.errors": ("FitError", "InputError"),
     "core.fit": ("Fit",),

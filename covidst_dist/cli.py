@@ -80,6 +80,34 @@ def ingest(
 
 
 @app.command()
+def explore(
+    data: Annotated[
+        Path, typer.Argument(metavar="SWEEP.yaml", help="A sweep file or a stored panel.")
+    ],
+    out: Annotated[
+        str, typer.Option(metavar="DIR", help="A folder, or a page ending in .html.")
+    ] = "covidst-explore",
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A column to correlate and screen; repeat it. By default, all."
+        ),
+    ] = None,
+    permutations: Annotated[
+        int, typer.Option(metavar="N", help="For the test of Moran's I.")
+    ] = 999,
+    highest_vif: Annotated[
+        float, typer.Option(metavar="X", help="Screening drops columns above this.")
+    ] = 5.0,
+) -> None:
+    """Take a first look at the data, before any model."""
+    found = api.explore(
+        data, out, columns=column, permutations=permutations, highest_vif=highest_vif
+    )
+    print(*found.findings, f"Page: {found.path}", sep="\n")
+
+
+@app.command()
 def run(
     sweep: Sweep,
     out: Annotated[str | None, _OUT] = None,
