@@ -22,6 +22,7 @@ from covidst_dist.data.store import save_panel
 from covidst_dist.model.spec import Model
 from covidst_dist.sweep.backends import ProfileSource, read_profile
 from covidst_dist.sweep.driver import Driver, render_submission
+from covidst_dist.sweep.ensembles import store_ensembles
 from covidst_dist.sweep.errors import RunError
 from covidst_dist.sweep.monitor import make_console
 from covidst_dist.sweep.prepare import Prepared, prepare, read_data
@@ -142,6 +143,9 @@ def cancel(out: Location) -> int:
 def write_report(out: Location) -> str:
     """Write the tables and the page from the cells that have ended, and give the page's path."""
     results = Results(out)
+    if results.plan.forecast and results.pending:
+        store_ensembles(results.store, results.plan, results.panel)
+        results = Results(out)
     results.write_tables()
     return _store_page(results)
 

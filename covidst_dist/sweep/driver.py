@@ -13,6 +13,7 @@ from covidst_dist.sweep.analyses import analyse
 from covidst_dist.sweep.backends import read_profile
 from covidst_dist.sweep.backends.backend import Backend
 from covidst_dist.sweep.dispatch.tasks import Task, missing_tasks
+from covidst_dist.sweep.ensembles import store_ensembles
 from covidst_dist.sweep.errors import RunError
 from covidst_dist.sweep.monitor import Monitor
 from covidst_dist.sweep.plan import Plan
@@ -79,6 +80,7 @@ class Driver:
             finally:
                 self.run.remove_secrets()
             monitor.raise_if_cancelled()
+            store_ensembles(self.store, self.plan, self.panel)
             results = Results(self.store.location)
             if results.plan.digest != self.plan.digest:
                 raise RunError(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from covidst_dist.analysis.registry import Request, check_analyses, parse_analyses
-from covidst_dist.core.errors import InputError, listed
+from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.expected import with_expected
 from covidst_dist.data.ingest import build_panel
@@ -19,9 +19,11 @@ from covidst_dist.data.store import panel_digest
 from covidst_dist.inference.baselines.limits import check_gwr
 from covidst_dist.model.check import check, fit_id, weeks_lost_to_lag
 from covidst_dist.model.observations import is_out_of_trials
+from covidst_dist.sweep.forecast_cells import plan_forecasts
 from covidst_dist.sweep.grid import GridPoint, expand, grid_keys, in_cell
 from covidst_dist.sweep.held_out import held_out_note, splits_for
 from covidst_dist.sweep.plan import Cell, Plan
+from covidst_dist.sweep.rolling import with_rolling
 from covidst_dist.sweep.sweep_file import SweepFile
 
 
@@ -37,13 +39,24 @@ class Prepared:
 
 
 def read_data(sweep: SweepFile) -> Panel:
-    """The sweep's panel before any week is cut for a lag."""
+    """The sweep's panel before any week is cut for a lag. Large columns stay on disk."""
+    if forecast := sweep.settings.forecast:
+        return _build(sweep, sweep.settings.data, forecast.columns)
     points = expand(sweep.settings.model, sweep.settings.grid)
-    return _build(sweep, sweep.settings.data, points, parse_analyses(sweep.settings.analyses))
+    return _for_models(sweep, sweep.settings.data, points, parse_analyses(sweep.settings.analyses))
 
 
 def prepare(sweep: SweepFile) -> Prepared:
     settings = sweep.settings
+    counts = Reader(settings.data, sweep.base).path(settings.data.counts)
+    if settings.forecast:
+        panel = _in_memory(read_data(sweep))
+        return Prepared(
+            _plan(sweep, panel, **plan_forecasts(settings.forecast, panel, settings.seed)),
+            panel,
+            None,
+            counts,
+        )
     points = expand(settings.model, settings.grid)
     keys = grid_keys(settings.grid)
     if repeated := [name for name, times in Counter(p.name for p in points).items() if times > 1]:
@@ -51,16 +64,18 @@ def prepare(sweep: SweepFile) -> Prepared:
     analyses = _with_prior_sensitivity(settings.analyses, keys)
     requests = parse_analyses(analyses)
 
-    panel = _build(sweep, settings.data, points, requests)
+    panel = _in_memory(_for_models(sweep, settings.data, points, requests))
     lost = max(weeks_lost_to_lag(point.model, panel) for point in points)
     notes = [_lag_note(panel, lost)] if lost else []
     panel = _from_week(panel, lost)
     cells = [_cell(point, panel, settings.seed) for point in points]
+    if settings.rolling:
+        cells = with_rolling(cells, settings.rolling, panel, settings.seed)
 
     full_panel = None
     if any(request.needs_later_weeks for request in requests):
-        full_panel = _build(sweep, _without_end(settings.data), points, requests)
-        full_panel = _from_week(full_panel, lost)
+        full_panel = _for_models(sweep, _without_end(settings.data), points, requests)
+        full_panel = _from_week(_in_memory(full_panel), lost)
     check_analyses(requests, panel, full_panel, {cell.name: cell.settings for cell in cells})
     models = [point.model for point in points]
     if any(model.likelihood == "gaussian" for model in models) and is_out_of_trials(panel):
@@ -71,20 +86,32 @@ def prepare(sweep: SweepFile) -> Prepared:
     learns_structure = any(model.learns_structure for model in models)
     if splits := splits_for(settings.held_out, models, panel, settings.seed):
         notes.append(held_out_note(splits[0], learns_structure))
-    plan = Plan(
-        title=sweep.title,
-        seed=settings.seed,
+    plan = _plan(
+        sweep,
+        panel,
         grid_keys=keys,
         cells=cells,
         splits=splits,
         learns_structure=learns_structure,
         analyses=json.loads(json.dumps(analyses, default=str)),
         notes=notes,
-        panel_digest=panel_digest(panel),
         full_panel_digest=panel_digest(full_panel) if full_panel else None,
     )
-    counts = Reader(settings.data, sweep.base).path(settings.data.counts)
     return Prepared(plan, panel, full_panel, counts)
+
+
+def _plan(sweep: SweepFile, panel: Panel, **parts: Any) -> Plan:
+    labels = sweep.settings.labels
+    for name in labels:
+        if name not in panel.columns:
+            raise unknown("column under `labels`", name, panel.columns)
+    return Plan(
+        title=sweep.title,
+        seed=sweep.settings.seed,
+        labels=labels,
+        panel_digest=panel_digest(panel),
+        **parts,
+    )
 
 
 def _cell(point: GridPoint, panel: Panel, seed: int) -> Cell:
@@ -98,13 +125,22 @@ def _cell(point: GridPoint, panel: Panel, seed: int) -> Cell:
     return Cell(name=point.name, grid=point.values, settings=point.model.settings(), fit=fit)
 
 
-def _build(
+def _for_models(
     sweep: SweepFile, data: DataSettings, points: list[GridPoint], requests: list[Request]
 ) -> Panel:
     used = [name for point in points for name in point.model.covariates]
     used += [name for request in requests for name in request.columns]
     continuous = all(point.model.likelihood == "gaussian" for point in points)
-    panel = build_panel(data, sweep.base, used=tuple(dict.fromkeys(used)), continuous=continuous)
+    return _build(sweep, data, used, continuous)
+
+
+def _build(
+    sweep: SweepFile, data: DataSettings, used: list[str], continuous: bool = False
+) -> Panel:
+    return build_panel(data, sweep.base, used=tuple(dict.fromkeys(used)), continuous=continuous)
+
+
+def _in_memory(panel: Panel) -> Panel:
     return Panel(panel.dataset.compute())
 
 

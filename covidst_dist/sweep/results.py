@@ -1,19 +1,23 @@
 """A sweep's results as they stand, finished or not."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
 import pandas as pd
+import xarray as xr
 
-from covidst_dist.core.errors import InputError, unknown
+from covidst_dist.core.errors import InputError, counted, unknown
 from covidst_dist.core.fit import Fit, Verdict
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.store import panel_digest
 from covidst_dist.scoring.ranking import rank
-from covidst_dist.sweep.plan import Cell
-from covidst_dist.sweep.store.results_folder import TABLES, ResultsFolder
+from covidst_dist.sweep.errors import outcome_of
+from covidst_dist.sweep.plan import Cell, Plan
+from covidst_dist.sweep.rolling import next_week_totals, rolling_table
+from covidst_dist.sweep.store.results_folder import ResultsFolder
 
 Stored = TypeVar("Stored")
 
@@ -41,25 +45,45 @@ _HYPERPARAMETERS = ["cell", "name", "median", "q025", "q975"]
 class Results:
     """The cells that had ended when the folder was opened. Open it again to see later ones."""
 
+    store: ResultsFolder
+    plan: Plan
+
+    def __new__(cls, folder: str | os.PathLike[str]) -> "Results":
+        """The folder of a forecast sweep opens as `ForecastResults`."""
+        from covidst_dist.sweep.forecast_results import ForecastResults
+
+        store = ResultsFolder(folder)
+        plan = store.plan()
+        results = super().__new__(ForecastResults if plan.forecast else cls)
+        results.store, results.plan = store, plan
+        return results
+
+    def __getnewargs__(self) -> tuple[str]:
+        return (self.folder,)
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.store = ResultsFolder(folder)
-        self.plan = self.store.plan()
         self.folder = self.store.location
         self.title = self.plan.title
         self.grid_keys = self.plan.grid_keys
+        self.labels = self.plan.labels
         failures = self.store.failures()
         self.stored_fits = self.store.finished_fits()
         self._failures = {fit: why for fit, why in failures.items() if fit not in self.stored_fits}
         ended = self.stored_fits | failures.keys()
         self._ended = {
-            cell.name: cell for cell in self.plan.cells if self.plan.fits_of(cell).keys() <= ended
+            cell.name: cell for cell in self.plan.cells if self.plan.all_fits_of(cell) <= ended
         }
         self._fitted = [name for name, cell in self._ended.items() if cell.fit in self.stored_fits]
-        #: The cells that still lack their fit, or one of its splits.
+        #: The cells that still lack their fit, or one of its refits.
         self.pending = [cell.name for cell in self.plan.cells if cell.name not in self._ended]
 
     def __repr__(self) -> str:
         return f"<Results of {self.title!r} in {self.folder}: {len(self.plan.cells)} cells>"
+
+    def _repr_html_(self) -> str:
+        from covidst_dist.sweep.notebook import as_html
+
+        return as_html(self)
 
     @cached_property
     def panel(self) -> Panel:
@@ -106,6 +130,9 @@ class Results:
             for message, note in zip(table["message"], table["note"].fillna(""), strict=True)
         ]
         held_out = _HELD_OUT if self.plan.splits else []
+        if "rolling" in self.plan.tables:
+            table = table.join(next_week_totals(self.rolling), on="cell")
+            held_out = [*held_out, "next_week_ls"]
         columns = [*identity, *_RANK, *_CRITERIA, "ls_gap", "ls_gap_se", *held_out, "seconds"]
         return table.sort_values("rank", kind="stable", ignore_index=True).reindex(columns=columns)
 
@@ -129,6 +156,12 @@ class Results:
         return pd.DataFrame(rows, columns=_HYPERPARAMETERS)
 
     @cached_property
+    def rolling(self) -> pd.DataFrame:
+        """With `rolling`, a row for each cell that has ended and each week."""
+        weeks = self.panel.weeks
+        return rolling_table(self._ended.values(), self.grid_keys, weeks, self._read_or_failure)
+
+    @cached_property
     def best(self) -> str | None:
         ranked = self.comparison.dropna(subset="rank")
         return ranked["cell"].iloc[0] if len(ranked) else None
@@ -149,14 +182,23 @@ class Results:
 
     @property
     def failed_analyses(self) -> list[str]:
-        return self.store.stored_analyses().failures if self._analyses_are_current else []
+        """What failed beside the cells themselves: analyses, and weekly refits."""
+        failures = self.store.stored_analyses().failures if self._analyses_are_current else []
+        if "rolling" in self.plan.tables:
+            failed = self.rolling.query("status == 'failed'")
+            failures += [
+                f"The refit of [{cell}] failed in {counted(len(rows), 'week')}, first on "
+                f"{rows['week'].iloc[0]:%Y-%m-%d}. {rows['message'].iloc[0]}"
+                for cell, rows in failed.groupby("cell", sort=False)
+            ]
+        return failures
 
     @property
     def notes(self) -> list[str]:
         return self.plan.notes + self.failed_analyses
 
     def write_tables(self) -> None:
-        for name in TABLES:
+        for name in self.plan.tables:
             self.store.write_table(name, getattr(self, name))
 
     @property
@@ -169,22 +211,25 @@ class Results:
 
     def _outcome(self, cell: Cell) -> dict[str, Any]:
         """The worst verdict among the cell's fits, with the criteria of that on all the counts."""
-        outcome: dict[str, Any] = {}
-        statuses, problems = set(), []
-        for fit_id, split in self.plan.fits_of(cell).items():
-            if fit_id in self._failures:
-                verdict = Verdict("failed", (self._failures[fit_id],))
-            else:
-                fit = self.store.read_fit(fit_id)
-                verdict = fit.verdict
-                if split is None:
-                    outcome = {"seconds": fit.seconds, **fit.criteria}
-            statuses.add(verdict.status)
-            for problem in verdict.problems:
-                if problem not in problems:
-                    problems.append(f"With counts held out: {problem}" if split else problem)
-        status = next(each for each in ("failed", "warning", "ok") if each in statuses)
-        return outcome | {"status": status, "message": " ".join(dict.fromkeys(problems))}
+        own, *splits = map(self._read_or_failure, self.plan.fits_of(cell))
+        verdicts = [own.verdict]
+        for verdict in (split.verdict for split in splits):
+            new = [problem for problem in verdict.problems if problem not in own.verdict.problems]
+            held_out = tuple(f"With counts held out: {problem}" for problem in new)
+            verdicts.append(Verdict(verdict.status, held_out))
+        attributes = own.dataset.attrs
+        measures = {
+            "seconds": attributes.get("seconds", math.nan),
+            **attributes.get("criteria", {}),
+        }
+        return measures | outcome_of(verdicts)
+
+    def _read_or_failure(self, fit_id: str) -> Fit:
+        """A fit that stored nothing has only its verdict."""
+        if fit_id not in self._failures:
+            return self.store.read_fit(fit_id)
+        verdict = Verdict("failed", (self._failures[fit_id],))
+        return Fit(xr.Dataset(attrs={"verdict": verdict.stored()}))
 
     def _read(self, cell: str, *variables: str) -> Fit:
         planned = self._ended[cell]

@@ -47,7 +47,8 @@ class Study:
             folder / "mishaps",
         )
         self.mishaps.mkdir()
-        self.environment = {"PYTHONPATH": str(MISHAPS), "MISHAPS": str(self.mishaps), **environment}
+        search = os.pathsep.join(filter(None, [str(MISHAPS), os.environ.get("PYTHONPATH")]))
+        self.environment = {"PYTHONPATH": search, "MISHAPS": str(self.mishaps), **environment}
         counts, links = tables()
         counts.to_csv(folder / "counts.csv", index=False)
         links.to_csv(folder / "links.csv", index=False)

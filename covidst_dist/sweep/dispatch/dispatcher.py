@@ -93,9 +93,8 @@ class Dispatcher:
             fit_cell,
             self._fitter.name,
             task.fit,
-            task.model,
-            task.split,
-            key=(task.family, task.cells[0], f"{self._fitter.name}-{order}"),
+            task.work,
+            key=(task.work.family, task.cells[0], f"{self._fitter.name}-{order}"),
             workers=[slot.address],
             priority=-order,
         )

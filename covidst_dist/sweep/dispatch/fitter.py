@@ -6,15 +6,10 @@ from dataclasses import dataclass
 from distributed import WorkerPlugin, get_worker
 
 from covidst_dist.core.errors import FitError
-from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
-from covidst_dist.data.expected import with_expected
-from covidst_dist.model.check import fit_id
-from covidst_dist.model.spec import Model
-from covidst_dist.scoring.splits import Split
+from covidst_dist.sweep.dispatch.tasks import Work
 from covidst_dist.sweep.errors import RunError, describe
-from covidst_dist.sweep.plan import id_on_split
-from covidst_dist.sweep.store.results_folder import Checkpoint, ResultsFolder
+from covidst_dist.sweep.store.results_folder import ResultsFolder
 
 
 @dataclass(eq=False)
@@ -30,17 +25,17 @@ class Fitter(WorkerPlugin):
     def setup(self, worker: object) -> None:
         self._store: ResultsFolder | None = None
 
-    def fit(self, expected_id: str, model: Model, split: Split | None) -> None:
+    def fit(self, expected_id: str, work: Work) -> None:
         store = self._open_store()
         if store.has_fit(expected_id):
             return
-        if id_on_split(fit_id(model, self.panel, self.seed), split) != expected_id:
+        if work.id(self.panel, self.seed) != expected_id:
             raise RunError(
                 "A worker has another version of covidst than the one that planned the sweep. "
                 "Install the same version everywhere, or rebuild the image."
             )
         try:
-            fit = self._compute(model, split, store.checkpoint(expected_id))
+            fit = work.compute(self.panel, self.seed, store.checkpoint(expected_id))
             store.publish_fit(expected_id, fit, seed=self.seed, panel_digest=self.panel_digest)
         except RunError:
             raise
@@ -49,16 +44,6 @@ class Fitter(WorkerPlugin):
             raise FitError("It ran out of memory. Use a larger node or a smaller model.") from None
         except Exception as error:
             raise FitError(describe(error)) from None
-
-    def _compute(self, model: Model, split: Split | None, checkpoint: Checkpoint) -> Fit:
-        from covidst_dist.scoring.evaluate import evaluate
-        from covidst_dist.scoring.held_out import score_held_out
-
-        if split is None:
-            return evaluate(model, self.panel, self.seed, checkpoint)
-        # An overall rate taken from all the counts would give away some of what is held out.
-        training = with_expected(split.training(self.panel))
-        return score_held_out(model, self.panel, split, training, checkpoint)
 
     def _open_store(self) -> ResultsFolder:
         if self._store is None:
@@ -72,8 +57,8 @@ class Fitter(WorkerPlugin):
         return self._store
 
 
-def fit_cell(fitter: str, fit: str, model: Model, split: Split | None) -> None:
-    """Fit a model and store it. Nothing returns to the driver but success or an error."""
+def fit_cell(fitter: str, fit: str, work: Work) -> None:
+    """Make a fit and store it. Nothing returns to the driver but success or an error."""
     plugin = get_worker().plugins[fitter]
     assert isinstance(plugin, Fitter)
-    plugin.fit(fit, model, split)
+    plugin.fit(fit, work)

@@ -26,13 +26,11 @@ from covidst_dist.sweep.store.folder import ROOT_METADATA, STATE, Folder, open_f
 
 PANEL = "panel.zarr"
 REPORT = "report.html"
-TABLES = ("comparison", "coefficients", "hyperparameters")
 _FITS, _SPLIT_FITS = "fits", "held_out"
 _FULL_PANEL = f"{STATE}/full_panel.zarr"
 _PLAN = f"{STATE}/plan.json"
 _ANALYSES = f"{STATE}/analyses.json"
 _FAILURES = f"{STATE}/failures"
-_DERIVED = (REPORT, *(f"{table}.csv" for table in TABLES))
 
 
 class StoredAnalyses(BaseModel):
@@ -66,8 +64,8 @@ class ResultsFolder:
     def begin(self, plan: Plan, panel: Panel, full_panel: Panel | None) -> None:
         """Make this the folder's sweep. Fits stay; what was derived from another sweep goes."""
         previous = self.plan() if self.has_plan() else None
+        self._refuse_foreign_files(plan, previous)
         if previous is None:
-            self._refuse_foreign_files(plan)
             self.files.write(f"{STATE}/README", b"covidst keeps its own records here.\n")
         self.files.remove_abandoned()
         self._store_panel(PANEL, panel, plan.panel_digest)
@@ -75,7 +73,7 @@ class ResultsFolder:
             self._store_panel(_FULL_PANEL, full_panel, plan.full_panel_digest)
         if previous is None or previous.digest != plan.digest:
             self.store_analyses(None, {}, [])
-            for name in _DERIVED:
+            for name in _derived(previous):
                 self.files.remove(name)
             self.files.write(_PLAN, plan.model_dump_json().encode())
         self.files.remove(_FAILURES)
@@ -149,16 +147,17 @@ class ResultsFolder:
         }
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
-        self.files.write(f"{name}.csv", spreadsheet.to_csv(table))
+        self.files.write_chunks(f"{name}.csv", spreadsheet.csv_chunks(table))
 
     def stored_analyses(self) -> StoredAnalyses:
         return StoredAnalyses.model_validate_json(self.files.read(_ANALYSES) or b"{}")
 
     def analysis_tables(self) -> dict[str, pd.DataFrame]:
+        present = self.files.names("analyses")
         return {
-            name: spreadsheet.from_csv(content, types)
+            name: spreadsheet.from_csv(self.files.read(f"analyses/{name}.csv") or b"", types)
             for name, types in self.stored_analyses().tables.items()
-            if (content := self.files.read(f"analyses/{name}.csv"))
+            if f"{name}.csv" in present
         }
 
     def store_analyses(
@@ -188,9 +187,9 @@ class ResultsFolder:
         for name in stored.tables:
             self.write_table(f"analyses/{name}", tables[name])
 
-    def _refuse_foreign_files(self, plan: Plan) -> None:
+    def _refuse_foreign_files(self, plan: Plan, previous: Plan | None) -> None:
         present = self.files.names()
-        in_the_way = [name for name in present if name in _DERIVED]
+        in_the_way = sorted((_derived(plan) - _derived(previous)).intersection(present))
         if PANEL in present and STATE not in present and not self._holds(PANEL, plan.panel_digest):
             in_the_way.append(PANEL)
         if in_the_way:
@@ -270,11 +269,15 @@ class Checkpoint(MutableMapping[str, bytes]):
         return f"{self._directory}/{quote(key, safe='')}"
 
 
+def _derived(plan: Plan | None) -> set[str]:
+    return {REPORT, *(f"{table}.csv" for table in plan.tables)} if plan else set()
+
+
 def _fit_store(fit_id: str) -> str:
     return f"{_SPLIT_FITS if fit_id.startswith(SPLIT_PREFIX) else _FITS}/{fit_id}.zarr"
 
 
 @cache
 def _versions() -> dict[str, str]:
-    packages = ("covidst-dist", "numpy", "scipy", "numba", "jax", "numpyro")
+    packages = ("covidst-dist", "numpy", "scipy", "numba", "jax", "numpyro", "scikit-learn")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
