@@ -13,6 +13,7 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.report.analyses import CLUSTER_CAVEAT
 from covidst_dist.report.areas import area_names, reference_level
+from covidst_dist.report.chart import Chart
 from covidst_dist.report.forest import Effect, Forest
 from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
 from covidst_dist.report.tables import quoted, text
@@ -57,13 +58,14 @@ def winner(results: Results) -> str:
 
 
 def findings(
-    results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame
+    results: Results, fit: Fit, forest: Forest, areas: pd.DataFrame, overall: Chart | None
 ) -> dict[str, list[str]]:
     """Sentences by their heading."""
     scale, analyses = scale_of(fit), results.analyses
     return {
         f"What goes with {scale.quantity}": list(_associations(forest, scale)),
         f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
+        "When": [] if overall is None else [_latest(overall, results.panel.period)],
         ALSO: [_suppression_bias(analyses, results.panel.period)]
         if "suppression_bias_summary" in analyses
         else [],
@@ -121,6 +123,18 @@ def _places(panel: Panel, fit: Fit, areas: pd.DataFrame) -> Iterator[str]:
     yield (
         f"Above {reference}{last}, with a probability over {SURE:.0%}: {sure:,} of "
         f"{counted(len(areas), 'area')}."
+    )
+
+
+def _latest(curve: Chart, period: str) -> str:
+    levels = np.asarray(curve.lines[0].values)
+    last, before, peak = len(levels) - 1, len(levels) - 2, int(np.nanargmax(levels))
+    highest = f"The highest was {text(levels[peak])}, in the {period} of {text(curve.steps[peak])}."
+    return (
+        f"{curve.title}: {text(levels[last]) or 'unknown'} in the last {period}, after "
+        f"{text(levels[before]) or 'unknown'} in the one before. "
+        f"{'That is the highest so far.' if peak == last else highest} Late reports may yet change "
+        f"the last {period}s."
     )
 
 

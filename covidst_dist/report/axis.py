@@ -47,7 +47,7 @@ class Axis:
             step = round_step((high - low) / 7)
             values = step * np.arange(np.ceil(low / step), high / step) + 0.0
         return [
-            (position, f"{value:g}")
+            (position, f"{value:,.9g}")
             for position, value in zip(self.percent(values), values, strict=True)
             if 0 < position < 100
         ]

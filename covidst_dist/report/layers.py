@@ -1,5 +1,6 @@
 """One map's values, colours and legend. The palettes are colour-blind safe."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -97,12 +98,16 @@ def level_layer(title: str, values: Array, is_share: bool = False) -> Layer:
     """Amounts such as counts or rates, in classes at round numbers. Shares read as percentages."""
     known = values[np.isfinite(values)]
     edges = np.quantile(known, [0.2, 0.4, 0.6, 0.8, 0.95]) if known.size else known
-    rounded = {float(f"{edge:.2g}") for edge in edges}
+    is_whole = not is_share and not (known % 1).any()
+    rounded = {float(f"{math.ceil(edge) if is_whole else edge:.2g}") for edge in edges}
     breaks = sorted(edge for edge in rounded if edge > known.min())
     if not breaks:
         breaks = [float(f"{known.max(initial=0) / 2:.2g}") or 1.0]
     labels = _ranges([f"{100 * edge:g}%" if is_share else f"{edge:,.10g}" for edge in breaks])
     labels[-1] = labels[-1].removeprefix("over ") + " or more"
+    if is_whole:
+        ends = [(int(low), int(high) - 1) for low, high in pairwise(breaks)]
+        labels[1:-1] = [f"{low:,} to {high:,}" if low < high else f"{low:,}" for low, high in ends]
     kind = "share" if is_share else "amount"
     return Layer(title, kind, values, breaks, shades(len(labels)), labels)
 

@@ -11,6 +11,7 @@ from covidst_dist.report.analyses import CLUSTER_CAVEAT, sections
 from covidst_dist.report.areas import ranked_areas
 from covidst_dist.report.contents import PAGES, PARTS
 from covidst_dist.report.curves import figures
+from covidst_dist.report.fit_curves import overall_curve
 from covidst_dist.report.fit_maps import fit_maps
 from covidst_dist.report.forest import Forest
 from covidst_dist.report.hotspots import Elbows
@@ -68,15 +69,16 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
     panel, analyses = results.panel, results.analyses
     fit_ids = results.comparison.set_index("cell")["fit"]
     twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
-    forest, areas = (
-        Forest.of(panel, fit, twins, analyses.get("increments")),
-        ranked_areas(panel, fit),
-    )
+    forest = Forest.of(panel, fit, twins, analyses.get("increments"))
+    areas = ranked_areas(panel, fit)
     is_weekly = panel.shape[1] > 1
+    # Other models have one level for all weeks, since types III and IV sum to zero in each.
+    follows = fit.model["time"] != "none" or fit.model["interaction"] not in ("none", "III", "IV")
+    overall = overall_curve(panel, fit) if is_weekly and follows else None
     return {
         "cell": cell,
         "scale": scale_of(fit),
-        "findings": answer.findings(results, fit, forest, areas),
+        "findings": answer.findings(results, fit, forest, areas, overall),
         "description": in_plain_words(fit.model, scale_of(fit).quantity, panel.period),
         "forest": forest,
         "caveat": CLUSTER_CAVEAT if "cluster" in fit.dataset else "",
@@ -84,6 +86,7 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
         "areas": Table.of(areas.head(10)),
         "is_weekly": is_weekly,
         "curve": time_curve(panel, fit, analyses) if is_weekly else None,
+        "overall": overall,
         "has_joinpoints": "joinpoint_curve" in analyses,
         "figures": list(figures(analyses, scale_of(fit).is_ratio, panel.period)),
         "has_ranges": fit.hyperparameters["name"].str.endswith("_range").any(),

@@ -50,7 +50,7 @@ class Table:
     def of(cls, frame: pd.DataFrame, source: str = "", most: int = MOST_ROWS) -> "Table":
         """Columns of two levels give spans: the first level, as it is, over the second."""
         over = frame.columns.get_level_values(0) if frame.columns.nlevels > 1 else []
-        columns = [column for _, column in frame.head(most).items()]
+        columns = [_whole_if_counts(column) for _, column in frame.head(most).items()]
         return cls(
             headings=[_heading(str(name)) for name in frame.columns.get_level_values(-1)],
             is_numeric=[column.dtype.kind in "fiu" for column in columns],
@@ -92,6 +92,15 @@ def in_periods(words: str, period: str) -> str:
 def quoted(cell: str) -> str:
     # A cell's name may hold commas, and would run into the sentence.
     return f"“{cell}”"
+
+
+def _whole_if_counts(column: pd.Series) -> pd.Series:
+    """Counts are stored as floats, so that some can be missing."""
+    name = str(column.name[-1] if isinstance(column.name, tuple) else column.name)
+    is_count = name.startswith(("count", "observed", "trials", "population"))
+    if is_count and column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():
+        return column.astype("Int64")
+    return column
 
 
 def _heading(column: str) -> str:

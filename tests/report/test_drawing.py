@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from covidst_dist.data.geometry import with_polygons
 from covidst_dist.report.axis import Axis
+from covidst_dist.report.layers import level_layer
 from covidst_dist.report.maps import Maps
 from covidst_dist.report.outlines import outlines
 from covidst_dist.report.packing import quantised
@@ -32,7 +33,9 @@ def test_an_axis_has_a_few_ticks_each_where_its_label_says(first, second, is_rat
     axis = Axis.spanning(np.exp(ends) if is_ratio else ends, is_ratio)
     positions, labels = zip(*axis.ticks, strict=True)
     assert 2 <= len(labels) <= 11
-    assert axis.percent([float(label) for label in labels]) == pytest.approx(positions, abs=0.02)
+    assert axis.percent([float(it.replace(",", "")) for it in labels]) == pytest.approx(
+        positions, abs=0.02
+    )
 
 
 @pytest.mark.parametrize(
@@ -48,6 +51,12 @@ def test_a_map_keeps_its_proportions_on_the_ground(crs, boxes, ratio):
     panel = with_polygons(path_panel([1, 1]), shapely.box(*np.transpose(boxes)), crs)
     drawn = Maps.of(panel, []).outlines.payload
     assert drawn["width"] / drawn["height"] == pytest.approx(ratio, rel=1e-3)
+
+
+def test_classes_of_whole_numbers_do_not_overlap():
+    assert level_layer("", np.repeat([3.0, 5, 6, 7, 7, 9], 9)).labels == [
+        "under 5", "5", "6", "7 to 8", "9 or more"
+    ]  # fmt: skip
 
 
 def test_simplifying_keeps_holes_parts_and_tiny_areas():

@@ -63,6 +63,15 @@ def test_a_category_has_no_increment_and_a_large_effect_is_a_multiple():
     assert ". coastal goes with 12 times the risk (95% interval 9.8 to 15)" in opening
 
 
+def test_the_opening_gives_the_overall_rate_only_where_the_model_follows_the_weeks():
+    panel = path_panel(np.ones((2, 3)), expected=[10, 30], population=[1e5, 3e5])
+    mean = np.log([[1, 8, 4], [1, 4, 2]]) - 0.1**2 / 2
+    opening = words(render(results_of(panel, mean, interaction="I")), "answer")
+    assert "people, over all areas: 25.0 in the last week, after 50.0 in the one before" in opening
+    assert "The highest was 50.0, in the week of 2020-01-13" in opening
+    assert "over all areas" not in render(results_of(panel, mean))
+
+
 def test_the_opening_tells_the_last_week_from_the_whole_period():
     panel = path_panel(np.ones((2, 3)), name=["Early", "Late"])
     results = results_of(panel, [[2, 2, 0], [0, 0, 1]], space="icar", interaction="II")
