@@ -20,6 +20,8 @@ BOUNDS = ("count_lower", "count_upper")
 _HIGHEST_THRESHOLD = 20
 #: Fewer counts than this next to the least one are no evidence of a threshold.
 _FEWEST_AT_THRESHOLD = 8
+#: A wave may rise everywhere for some periods on end, but not for this many.
+_RISES_TO_DOUBT, _RISES_TO_REFUSE = 6, 26
 
 
 def count_variables(
@@ -47,6 +49,8 @@ def count_variables(
         absent = np.isnan(count) & np.isnan(lower) & _has_no_row(found[0][0], grid)
         count[absent] = 0
         found[0][0].table.note(f"{absent.sum():,} cells without a row have a count of 0.")
+    if not continuous:
+        _check_not_cumulative(*found[0], count)
     # A range of one value is an exact count.
     count = np.where(lower == upper, lower, count)
     variables = {"count": xr.Variable(("area", "week"), count, merged["count"].attrs)}
@@ -104,6 +108,23 @@ def declare(markers: Array, count: Array) -> str:
         f"For small counts that are hidden, add `suppressed: {{{ranges}}}` under `data`, with the "
         f"publisher's range. For unknown counts, add `missing: [{quoted}]`."
     )
+
+
+def _check_not_cumulative(keyed: Keyed, name: str, count: Array) -> None:
+    if keyed.own.line_list or "cumulative" in keyed.own.model_fields_set:
+        return
+    steps = np.diff(count, axis=1)
+    rises = steps > 0
+    periods = rises.any(axis=0).sum()
+    if periods < _RISES_TO_DOUBT or (steps < 0).sum() > rises.sum() / 50:
+        return
+    doubt = (
+        "the counts hardly ever fall, like running totals. Beside the file's `path`, add "
+        "`cumulative: true` if they are, or `cumulative: false` if they are not."
+    )
+    if periods >= _RISES_TO_REFUSE:
+        raise keyed.table.fault(name, doubt)
+    keyed.table.note(doubt)
 
 
 def _has_threshold(count: Array) -> bool:

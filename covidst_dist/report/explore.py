@@ -200,6 +200,8 @@ def _graph_drawing(panel: Panel) -> GraphDrawing | None:
     start, end = points[panel.graph.edges.T]
     links = "".join("M{} {}l{} {}".format(*row) for row in np.hstack([start, end - start]).tolist())
     names = area_names(panel)
-    islands = [(*points[at], names[at]) for at in np.flatnonzero(panel.graph.is_island)]
+    islands = [
+        (points[at, 0], points[at, 1], names[at]) for at in np.flatnonzero(panel.graph.is_island)
+    ]
     width, height = points.max(axis=0)
     return GraphDrawing(width, height, links, islands)

@@ -187,3 +187,10 @@ def test_a_fall_outside_the_chosen_weeks_blocks_and_changes_nothing():
     for falls in ("refuse", "revise"):
         panel = build(counts=counts | {"falls": falls}, weeks=["2020-03-16", "2020-03-23"])
         assert_array_equal(panel.grid("count"), [[4, 3]])
+
+
+def test_running_totals_are_not_taken_for_counts():
+    table = weekly(np.arange(1, 31) ** 2)
+    assert "`cumulative: true`" in refusal(counts=table)
+    assert "like running totals" in notes(build(counts=table[:9]))
+    assert build(counts={"path": table, "cumulative": False}).grid("count")[0, -1] == 900
