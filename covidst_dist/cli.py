@@ -224,19 +224,12 @@ def drive(
 
 
 def _conclude(results: "Results") -> None:
+    from covidst_dist.report.conclusion import conclusion
     from covidst_dist.sweep.status import failure_lines
     from covidst_dist.sweep.store.results_folder import REPORT
 
-    ranked = results.comparison.dropna(subset="rank")
-    for row in ranked.head(10).itertuples():
-        remarks = ["tied with the best"] if row.tied and row.rank > 1 else []
-        remarks += ["has a warning"] if row.status == "warning" else []
-        score = f"{row.ranked_by} {getattr(row, row.ranked_by):,.1f}"
-        print(f"{row.rank:>3}. {row.cell}  ({score})", *remarks, sep="  ")
-    if unranked := len(results.comparison) - len(ranked) - len(results.failed):
-        print(f"Not ranked: {unranked} of the cells. The report says why.")
-    if len(ranked) and (caution := ranked["message"].iloc[0]):
-        print(f"Warning for the best cell: {caution}")
+    for line in conclusion(results):
+        print(line)
     if problems := failure_lines(results.failed) + results.failed_analyses:
         print(*problems, sep="\n", file=sys.stderr)
     print(f"Report: {results.store.files.path(REPORT)}")

@@ -10,6 +10,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SHOWN = {
     "1_first_map": ["Verdict: ok", "space_phi"],
     "2_space_time_sweep": ["“interaction=II” is the best model", "results.gpkg"],
+    "3_forecasting": ["ensemble expects the highest", "coverage_95", "results.gpkg"],
 }
 
 

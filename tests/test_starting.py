@@ -96,7 +96,7 @@ def test_the_command_writes_a_sweep_whose_offered_covariates_run(folder):
     text = Path("sweep.yaml").read_text()
     assert json.loads(Path(re.search(r"\$schema=(.*)", text)[1]).read_text()) == covidst.schema()
     Path("sweep.yaml").write_text(text := text.replace('# - "rent', '- "rent'))
-    assert "4 fits for 4 cells" in command("run", "sweep.yaml", "--dry-run")
+    assert "4 fits: roughly" in command("run", "sweep.yaml", "--dry-run")
     assert covidst.ingest("sweep.yaml").grid(odd)[:, 0].tolist() == [1.5, 3, 2, 8, 5, 4]
     assert "exists already" in command("init", "cases.csv", exits=2)
     assert Path("sweep.yaml").read_text() == text
@@ -145,7 +145,7 @@ def test_real_tables_need_no_editing(tmp_path, name, counts, total):
     assert covidst.ingest(started.path).grid("count").sum() == total
 
 
-@pytest.mark.parametrize("file", sorted(ROOT.glob("configs/*.yaml")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda file: file.stem)
 def test_the_schema_accepts_each_study(file):
     jsonschema.Draft202012Validator.check_schema(covidst.schema())
     assert faults(read_yaml(file)) == []
@@ -167,6 +167,7 @@ def test_the_schema_accepts_short_forms():
     "wrong",
     [
         {"modle": {}},
+        {"forecast": {"forecasters": ["naive", "forest"]}},
         {"model": {"space": "bym3"}},
         {"grid": [{"interaction": ["I", "V"]}]},
         {"data": {"counts": {"path": "a.csv", "shet": "x"}}},

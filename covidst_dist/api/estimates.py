@@ -11,6 +11,13 @@ from covidst_dist.sweep.processes.shape import IDLE_WORKER_BYTES
 from covidst_dist.sweep.store.results_folder import ResultsFolder
 from covidst_dist.sweep.sweep_file import SweepSource, read_sweep
 
+_TOGETHER = {
+    "fits": "sum",
+    "to_fit": "sum",
+    "seconds": "sum",
+    "memory_gb": "max",
+    "too_large": "any",
+}
 _UNITS = {"s": 1, "min": 60, "h": 3600}
 
 
@@ -21,7 +28,7 @@ def estimate(
     cluster: ProfileSource = None,
     workers: int | None = None,
 ) -> pd.DataFrame:
-    """Check a sweep, and give a row for each cell. Nothing is written, and no worker starts.
+    """Check a sweep, and give a row for each cell, or each forecaster. Nothing is written.
 
     `fits` is how many fits the cell needs, and `to_fit` how many of them are neither in `out` nor
     counted for an earlier cell. `seconds` is their sum on one core, `memory_gb` a worker's peak,
@@ -40,15 +47,16 @@ def estimate(
         memory = max((task.memory for task in own[cell.name]), default=None)
         rows.append(
             {
-                "cell": cell.name,
-                "fits": len(plan.fits_of(cell)),
+                "cell": f"forecaster={cell.grid['forecaster']}" if plan.forecast else cell.name,
+                "fits": len(plan.all_fits_of(cell)),
                 "to_fit": len(own[cell.name]),
                 "seconds": float(sum(task.seconds for task in own[cell.name])),
                 "memory_gb": 0.0 if memory is None else (memory + IDLE_WORKER_BYTES) / 1e9,
                 "too_large": bool(shape and memory and memory > shape.memory_for_fits),
             }
         )
-    table, at_once = pd.DataFrame(rows), shape.workers if shape else 1
+    table = pd.DataFrame(rows).groupby("cell", sort=False, as_index=False).agg(_TOGETHER)
+    at_once = shape.workers if shape else 1
     table.attrs = {
         "notes": [*prepared.panel.dataset.attrs.get("notes", []), *plan.notes],
         "workers": at_once,
@@ -71,7 +79,7 @@ def describe(table: pd.DataFrame) -> list[str]:
         return [*lines, "Every cell is fitted already."]
     return [
         *lines,
-        f"{counted(missing, 'fit')} for {counted(len(table), 'cell')}: roughly "
+        f"{counted(missing, 'fit')}: roughly "
         f"{_duration(table.attrs['wall_seconds'])} with "
         f"{counted(table.attrs['workers'], 'worker')} on CPUs, apart from start-up and analyses. "
         "Nothing was written.",

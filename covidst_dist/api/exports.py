@@ -19,6 +19,7 @@ from covidst_dist.model.spec import Model
 from covidst_dist.report.exports import risk_tables
 from covidst_dist.report.exports.inference_data import inference_data
 from covidst_dist.report.page import fit_figures, page_of
+from covidst_dist.sweep.forecast_results import ForecastResults
 from covidst_dist.sweep.results import Results
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("gpkg", "arviz", "png", "svg")
 _SINGLE_FILES = {"gpkg": "results.gpkg", "arviz": "posterior.nc"}
+_FORECAST_LAYERS = ("forecast_ranking", "forecasts")
 Writer = Callable[[Path], object]
 
 
@@ -114,15 +116,13 @@ def _kind_of_file(path: Path, asked: list[str]) -> str | None:
 
 
 def _possible_formats(results: Results, cell: str | None) -> list[str]:
-    if results.best is None and cell is None and not _tables_by_area(results):
-        raise InputError(
-            f"{results.folder} has no ranked model yet, so there is nothing to export."
-        )
+    if results.best is None and cell is None:
+        raise InputError(f"{results.folder} has no result yet, so there is nothing to export.")
     possible = list(FORMATS)
     if WKB not in results.panel.dataset:
         warnings.warn("The data has no polygons, so there is no GeoPackage.", stacklevel=3)
         possible.remove("gpkg")
-    if results.best is None and cell is None:
+    if isinstance(results, ForecastResults):
         possible.remove("arviz")
     return possible
 
@@ -149,13 +149,15 @@ def _write_geopackage(results: Results, cell: str | None, path: Path) -> None:
     from covidst_dist.report.exports.geopackage import on_polygons, write_geopackage
 
     panel = results.panel
-    # Analyses describe the best cell alone.
-    tables = _tables_by_area(results) if cell in (None, results.best) else {}
-    fit = None if tables and results.best is None else _fit(results, cell)
-    areas = on_polygons(panel, risk_tables.by_area(panel, fit))
-    if fit is not None and panel.shape[1] > 1:
-        tables = {"risk": risk_tables.by_area_and_week(panel, fit)} | tables
-    write_geopackage(path, areas, tables)
+    if isinstance(results, ForecastResults) and results.best and cell is None:
+        fit, tables = None, {name: getattr(results, name) for name in _FORECAST_LAYERS}
+    else:
+        fit = _fit(results, cell)
+        tables = {"risk": risk_tables.by_area_and_week(panel, fit)} if panel.shape[1] > 1 else {}
+        # Analyses describe the best cell alone.
+        if cell in (None, results.best):
+            tables |= {name: table for name, table in results.analyses.items() if "area" in table}
+    write_geopackage(path, on_polygons(panel, risk_tables.by_area(panel, fit)), tables)
 
 
 def _write_draws(fit: Fit, results: Results, draws: int, path: Path) -> None:
@@ -164,10 +166,6 @@ def _write_draws(fit: Fit, results: Results, draws: int, path: Path) -> None:
 
 def _write_picture(draw: Callable[[], Any], kind: str, path: Path) -> None:
     draw().save(path, kind)
-
-
-def _tables_by_area(results: Results) -> dict[str, Any]:
-    return {name: table for name, table in results.analyses.items() if "area" in table}
 
 
 def _drawings(results: Results, cell: str | None, week: Any) -> dict[str, Any]:
@@ -187,11 +185,11 @@ def _opened(results: Results | str | os.PathLike[str]) -> Results:
 
 
 def _fit(results: Results, cell: str | None) -> Fit:
+    if isinstance(results, ForecastResults) and results.best:
+        raise InputError("A forecast sweep has no posterior draws, and no cell to choose.")
     name = cell or results.best
     if name is None:
-        raise InputError(
-            f"{results.folder} has no ranked model, so there is no posterior to export."
-        )
+        raise InputError(f"{results.folder} has no result yet, so there is nothing to export.")
     if name in results.failed:
         raise InputError(f"The cell '{name}' failed, and is not exported. {results.failed[name]}")
     fit = results.fit(name)

@@ -69,7 +69,7 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
     panel, analyses = results.panel, results.analyses
     fit_ids = results.comparison.set_index("cell")["fit"]
     twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
-    forest = Forest.of(panel, fit, twins, analyses.get("increments"))
+    forest = Forest.of(panel, fit, twins, analyses.get("increments"), results.labels)
     areas = ranked_areas(panel, fit)
     is_weekly = panel.shape[1] > 1
     # Other models have one level for all weeks, since types III and IV sum to zero in each.

@@ -1,25 +1,26 @@
 """A sweep's results as a notebook shows them."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
+from covidst_dist.sweep.forecast_results import ForecastResults
+from covidst_dist.sweep.results import Results
 from covidst_dist.sweep.store.results_folder import REPORT
-
-if TYPE_CHECKING:
-    from covidst_dist.sweep.results import Results
 
 #: A larger report would swell the notebook's file with each display.
 MOST_BYTES = 2_000_000
 MOST_CELLS = 20
+_SCORE = "{:.3g}".format
 _COLUMNS = ["rank", "cell", "status", "tied", "held_out_ls", "ls", "ls_gap", "ls_gap_se", "dic"]
 
 
-def as_html(results: "Results") -> str:
+def as_html(results: Results) -> str:
     """The leading cells, then the report itself, in a frame that cannot reach the notebook."""
-    table = results.comparison.filter(_COLUMNS).dropna(axis=1, how="all").head(MOST_CELLS)
     ended, planned = len(results.comparison), len(results.plan.cells)
     shown = f"<p><b>{escape(results.title)}</b>: {ended:,} of {planned:,} cells have ended.</p>"
-    if results.best is not None or results.failed:
+    if isinstance(results, ForecastResults):
+        shown += results.forecast_scores.to_html(index=False, float_format=_SCORE, na_rep="")
+    else:
+        table = results.comparison.filter(_COLUMNS).dropna(axis=1, how="all").head(MOST_CELLS)
         shown += table.to_html(index=False, float_format="{:,.1f}".format, na_rep="")
     # While cells are pending, a stored page may be behind them.
     page = None if results.pending else results.store.files.read(REPORT)

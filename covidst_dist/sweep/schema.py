@@ -11,6 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from covidst_dist.analysis.registry import ANALYSES
 from covidst_dist.data.file_settings import File
+from covidst_dist.forecast.forecasters import NAMES
 from covidst_dist.model import spec
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.terms import SPACE, TIME
@@ -87,6 +88,7 @@ def sweep_schema() -> Schema:
     }
     model = {name: _setting(name, default) for name, default in spec.Model().settings().items()}
     grid = _block({name: _one_or_more(setting) for name, setting in model.items()})
+    defined["ForecastSettings"]["properties"]["forecasters"] |= _one_or_more({"enum": list(NAMES)})
     sweep = defined.pop("SweepSettings")
     keys = sweep["properties"] | {
         "data": {"anyOf": [sweep["properties"]["data"], {"type": "string"}]},

@@ -68,5 +68,5 @@ def results_of(
         comparison=comparison.astype({"rank": "Int64"}),
         best=next((row["cell"] for row in cells if row["rank"]), None),
         fit=lambda name: fit.as_cell(fit.model | {"restricted": "restricted" in name}),
-        **defaults | fields,
+        **defaults | {"labels": {}} | fields,
     )

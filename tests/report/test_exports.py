@@ -16,7 +16,6 @@ from covidst_dist.report.exports import inference_data
 from covidst_dist.report.exports.drawing import draw_maps
 from covidst_dist.report.layers import coded_layer
 from covidst_dist.report.maps import Maps
-from covidst_dist.sweep.notebook import as_html
 from tests.analysis.made_up import path_panel
 from tests.test_cli import covidst as command
 
@@ -190,4 +189,4 @@ def test_a_notebook_shows_verdicts_and_keeps_names_as_text(results):
     assert "Verdict: warning" in repr(poor)
     assert not any("<i>" in fit._repr_html_() for fit in results.fits.values())
     assert "cost $a_$ &lt;i&gt;" in poor._repr_html_()
-    assert "is the best model" in as_html(results)
+    assert "is the best model" in results._repr_html_()

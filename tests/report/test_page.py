@@ -55,6 +55,13 @@ def test_the_opening_names_clear_effects_and_the_highest_observed_areas():
     assert "by the model alone: 1 area" in opening
 
 
+def test_labels_stand_for_column_names():
+    effects = [("isol", 0.1, 0.01), ("ur[city]", 0.0, 1.0)]
+    page = render(results_of(PANEL, effects=effects, labels={"isol": "isolation", "ur": "setting"}))
+    assert re.search("in isolation goes with.* with: setting.city", words(page, "answer"))
+    assert "isolation 1 1.11" in words(page, "effects")
+
+
 def test_a_category_has_no_increment_and_a_large_effect_is_a_multiple():
     panel = path_panel([1, 2, 3], coastal=[0, 1, 0])
     effects = [("side[west]", np.log(1.2), 0.01), ("coastal", np.log(12), 0.1)]
