@@ -160,16 +160,16 @@ def clusters() -> Rows:
             (sweep := Path(scratch, "sweep.yaml")).write_text(study + setting)
             yield [
                 f"90 cells, {label}",
-                _command_seconds(["run", str(sweep), "--out", f"{scratch}/out"], {}),
+                command_seconds(["run", str(sweep), "--out", f"{scratch}/out"], {}),
             ]
 
 
-def _command_seconds(arguments: list[str], variables: dict[str, str]) -> str:
+def command_seconds(arguments: list[str], variables: dict[str, str]) -> str:
     started, program = time.perf_counter(), Path(sys.executable).with_name("covidst")
     subprocess.run(
         [program, *arguments], env=os.environ | variables, check=True, capture_output=True
     )
-    return f"{time.perf_counter() - started:.1f}"
+    return f"{time.perf_counter() - started:.2f}"
 
 
 def cold() -> Rows:
@@ -187,8 +187,7 @@ def cold() -> Rows:
                 "JAX_COMPILATION_CACHE_DIR": f"{scratch}/jax",
             }
             times = [
-                _command_seconds([*command, "--out", f"{scratch}/{run}"], caches)
-                for run in range(2)
+                command_seconds([*command, "--out", f"{scratch}/{run}"], caches) for run in range(2)
             ]
         yield [f"`covidst {' '.join(Path(word).name for word in command)}`", *times]
 

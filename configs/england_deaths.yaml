@@ -4,6 +4,11 @@ title: COVID-19 deaths in England, March to July 2020
 data:
   counts: ${COVIDST_DATA}/england_deaths/areas.csv
   areas: ${COVIDST_DATA}/england_deaths/areas.gpkg
+labels:
+  isol: ethnic isolation
+  hdd: health deprivation
+  airq: poor air
+  pct_85plus_of_65plus: over-85s as a per cent of over-65s
 model:
   covariates: [isol, hdd, airq, pct_85plus_of_65plus]
 grid:
