@@ -13,6 +13,7 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.report.analyses import CLUSTER_CAVEAT
 from covidst_dist.report.areas import area_names, reference_level
+from covidst_dist.report.axis import linearised
 from covidst_dist.report.chart import Chart
 from covidst_dist.report.forest import Effect, Forest
 from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
@@ -23,6 +24,7 @@ from covidst_dist.sweep.results import Results
 NOTABLE_SHIFT = 0.5
 SURE = 0.95
 MOST_EFFECTS = 6
+MOST_RIVALS = 5
 #: The heading of findings that have none of their own.
 ALSO = "Also"
 
@@ -74,6 +76,7 @@ def findings(
 
 def _associations(forest: Forest, scale: Scale) -> Iterator[str]:
     clear = [effect for effect in forest.effects if effect.direction]
+    clear.sort(key=lambda effect: -abs(float(linearised(effect.estimate, scale.is_ratio))))
     yield from (_association(effect, scale) for effect in clear[:MOST_EFFECTS])
     if rest := clear[MOST_EFFECTS:]:
         yield f"Also a clear association with: {listed(effect.name for effect in rest)}."
@@ -157,12 +160,15 @@ def cautions(results: Results) -> Iterator[str]:
     flawed = {
         "Failed, and not ranked": has_failed,
         "Fitted, but cannot be compared with the rest": ~has_failed & is_unranked,
-        "Other models with warnings": ~is_best & (comparison["status"] == "warning"),
     }
     for label, rows in flawed.items():
         cells = comparison["cell"][rows]
         if len(cells):
             yield f"{label}: {listed(map(quoted, cells), 4)}. The reasons are under the ranking."
+    if warned := int((~is_best & (comparison["status"] == "warning")).sum()):
+        yield f"Under the ranking are warnings about {counted(warned, 'other model')}."
+    if results.best is not None:
+        yield from _unsettled_effects(results, results.best, comparison.dropna(subset="rank"))
     if unobserved := (~results.panel.is_observed.any(axis=1)).sum():
         yield f"Estimated with no count at all, by the model alone: {counted(unobserved, 'area')}."
     if (shifts := results.analyses.get("prior_sensitivity")) is not None:
@@ -173,6 +179,25 @@ def cautions(results: Results) -> Iterator[str]:
                 f"Another prior moves these by more than {NOTABLE_SHIFT} posterior sd: "
                 f"{listed(moved.unique())}."
             )
+
+
+def _unsettled_effects(results: Results, best: str, ranked: pd.DataFrame) -> Iterator[str]:
+    """Effects that are clear in the best model, and not in those nearest to it."""
+
+    def directions(cell: str) -> dict[str, int]:
+        forest = Forest.of(results.panel, results.fit(cell), labels=results.labels)
+        return {effect.name: effect.direction for effect in forest.effects}
+
+    others = ranked[ranked["cell"] != best]
+    rivals = others["cell"].head(int(np.clip(others["tied"].sum(), 1, MOST_RIVALS)))
+    own, theirs = directions(best), [directions(cell) for cell in rivals]
+    if names := [
+        name
+        for name, direction in own.items()
+        if direction and any(rival.get(name, direction) != direction for rival in theirs)
+    ]:
+        where = "a model that ties with the best" if others["tied"].any() else "the next best model"
+        yield f"In {where}, these effects are unclear or reversed: {listed(names)}."
 
 
 def _suppression_bias(analyses: Mapping[str, pd.DataFrame], period: str) -> str:

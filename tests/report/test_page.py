@@ -55,6 +55,17 @@ def test_the_opening_names_clear_effects_and_the_highest_observed_areas():
     assert "by the model alone: 1 area" in opening
 
 
+def test_an_effect_that_the_next_model_lacks_is_a_reason_for_distrust():
+    effects = [("air", 0.1, 0.01), ("age", 0.3, 0.01), ("rain", 0.0, 0.1)]
+    results = results_of(PANEL, cells=[cell("a", 1), cell("b", 2, gap=9.0)], effects=effects)
+    assert "unclear or reversed" not in render(results)
+    rival = results_of(PANEL, effects=[("air", 0.1, 0.1), ("age", 0.2, 0.01), ("rain", 1.0, 0.1)])
+    results.fit = {"a": results.fit("a"), "b": rival.fit("b")}.get
+    opening = words(render(results), "answer")
+    assert "the next best model, these effects are unclear or reversed: air." in opening
+    assert opening.index("in age goes") < opening.index("in air goes")
+
+
 def test_labels_stand_for_column_names():
     effects = [("isol", 0.1, 0.01), ("ur[city]", 0.0, 1.0)]
     page = render(results_of(PANEL, effects=effects, labels={"isol": "isolation", "ur": "setting"}))

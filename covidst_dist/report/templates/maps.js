@@ -123,7 +123,7 @@ class AreaMap {
     const hatching = texture(context, 10, "M0 0L10 10");
     // In grey, the two ends of a diverging palette would look alike.
     const stipple = state.isPrinting && texture(context, 22, "M5 9a3.5 3.5 0 0 0 7 0a3.5 3.5 0 0 0 -7 0");
-    // Borders thin out on crowded maps, where they would hide the colours.
+    // Borders thin out on crowded maps, and tiny areas have none, since they would hide the colours.
     context.lineWidth = Math.min(1, (15 * scale) / Math.sqrt(areaCount)) / scale;
     context.strokeStyle = "#667";
     context.lineJoin = "bevel";
@@ -140,7 +140,7 @@ class AreaMap {
         context.fillStyle = fill;
         context.fill(shape.path, "evenodd");
       }
-      context.stroke(shape.path);
+      if ((shape.right - shape.left) * scale > 10) context.stroke(shape.path);
     });
     if (state.area === null) return;
     for (const [colour, width] of [["white", 11], ["black", 5]]) {
