@@ -53,6 +53,10 @@ class Layer:
         return [] if self.note else list(zip(self.colours, self.labels, strict=True))
 
     @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    @property
     def low_classes(self) -> int:
         """How many classes lie below the neutral one, if the palette diverges."""
         middle = len(self.colours) // 2

@@ -77,8 +77,8 @@ def test_a_category_has_no_increment_and_a_large_effect_is_a_multiple():
     panel = path_panel([1, 2, 3], coastal=[0, 1, 0])
     effects = [("side[west]", np.log(1.2), 0.01), ("coastal", np.log(12), 0.1)]
     opening = words(render(results_of(panel, effects=effects)), "answer")
-    assert "risk side[west] goes with 20% higher risk (95%" in opening
-    assert ". coastal goes with 12 times the risk (95% interval 9.8 to 15)" in opening
+    assert ". side[west] goes with 20% higher risk (95%" in opening
+    assert "risk coastal goes with 12 times the risk (95% interval 9.8 to 15)" in opening
 
 
 def test_the_opening_gives_the_overall_rate_only_where_the_model_follows_the_weeks():

@@ -72,7 +72,14 @@ def draw_maps(maps: Maps, layers: Sequence[Layer], week: int) -> Picture:
             axes.add_collection(
                 PathCollection(hatched, fc="none", ec="black", lw=0, hatch="\\" * 6)
             )
-            keys.append(Patch(fc="none", ec="black", hatch="\\" * 6, label="no count"))
+            keys.append(
+                Patch(
+                    fc="none",
+                    ec="black",
+                    hatch="\\" * 6,
+                    label="no count" if maps.has_unobserved else "no value",
+                )
+            )
         title = f"{layer.title}, {maps.weeks[week]}" if is_weekly else layer.title
         axes.set(xlim=(0, width), ylim=(height, 0), aspect=1, title=textwrap.fill(title, 70))
         axes.set_axis_off()

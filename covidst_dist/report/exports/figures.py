@@ -55,7 +55,8 @@ def _found(content: Any, title: str, week: Any) -> Iterator[tuple[str, Drawing]]
         yield content.title or title, partial(draw_charts, "", [content])
     elif isinstance(content, list | tuple):
         if content and all(isinstance(each, Chart) for each in content):
-            yield title, partial(draw_charts, title, content)
+            heading = "" if title == "Charts" else title
+            yield heading or content[0].title, partial(draw_charts, heading, content)
         else:
             for each in content:
                 yield from _found(each, title, week)

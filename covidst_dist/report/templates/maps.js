@@ -120,7 +120,7 @@ class AreaMap {
     this.drawn = wanted;
     context.reset();
     context.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
-    const hatching = texture(context, 10, "M0 0L10 10");
+    const hatching = texture(context, 14, "M0 0L14 14");
     // In grey, the two ends of a diverging palette would look alike.
     const stipple = state.isPrinting && texture(context, 22, "M5 9a3.5 3.5 0 0 0 7 0a3.5 3.5 0 0 0 -7 0");
     // Borders thin out on crowded maps, and tiny areas have none, since they would hide the colours.
