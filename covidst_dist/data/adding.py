@@ -11,7 +11,7 @@ from covidst_dist.data.columns import numbers_or_labels
 from covidst_dist.data.counts import read_counts
 from covidst_dist.data.keyed import Keyed, check_unique, groups
 from covidst_dist.data.numerals import read_numbers
-from covidst_dist.data.periods import Calendar
+from covidst_dist.data.periods import Calendar, shifted
 from covidst_dist.data.settings import DataSettings
 
 
@@ -21,7 +21,10 @@ def count_cases(keyed: Keyed, calendar: Calendar | None, settings: DataSettings)
     if calendar:
         days = keyed.keys["week"]
         keyed = keyed.with_key("week", calendar.date_of(days))
-        complete = calendar.date_of(np.array([days.min(), days.max()]))
+        complete = keyed.ends
+        if keyed.listed_days is not None:
+            complete = _widened(complete, calendar.date_of(keyed.listed_days), calendar.period)
+            days = keyed.listed_days[keyed.listed_days <= calendar.last_day(complete)[1]]
         if days.max() < calendar.last_day(complete)[1] and not keyed.is_numbered:
             table.note(
                 f"the last row is dated {days.max()}, so the {calendar.period} of {complete[1]} "
@@ -34,6 +37,14 @@ def count_cases(keyed: Keyed, calendar: Calendar | None, settings: DataSettings)
     cells = replace(keyed, table=table.only(kept)).take(first)
     counts = {str(keyed.value): Column.computed(np.bincount(group))}
     return replace(cells, table=cells.table.with_columns(counts), complete=complete)
+
+
+def _widened(ends: Array, with_rows: Array, period: str) -> Array:
+    """Over the adjoining periods whose rows were all filtered out, and so hold true zeros."""
+    for end, step in enumerate((-1, 1)):
+        while (beyond := shifted(ends, step, period)[end]) in with_rows:
+            ends[end] = beyond
+    return ends
 
 
 def add_parts(keyed: Keyed, settings: DataSettings) -> Keyed:

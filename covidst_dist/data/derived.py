@@ -12,7 +12,7 @@ from covidst_dist.core.errors import InputError, listed
 from covidst_dist.data.cells import Column
 from covidst_dist.data.numerals import is_marked, read_numbers
 from covidst_dist.data.settings import DataSettings
-from covidst_dist.data.tables import Table
+from covidst_dist.data.tables import Table, name_key
 
 _OPERATORS: dict[type, Callable[..., Array]] = {
     ast.Add: np.add,
@@ -50,7 +50,9 @@ def _evaluate(table: Table, name: str, formula: str, settings: DataSettings) -> 
 
     def column(given: str) -> Array:
         header = table.require(given, "derive")
-        hidden = is_marked(table, header, *filter(None, settings.suppressed))
+        # A blank hides a count only where the outcome is made of it.
+        is_outcome = name_key(name) == name_key(settings.columns.count)
+        hidden = is_marked(table, header, *(it for it in settings.suppressed if it or is_outcome))
         if hidden.any():
             where = table.locate(header, hidden)
             raise table.fault(header, f"`derive` cannot reckon with suppressed values: {where}.")

@@ -40,10 +40,10 @@ def filtered(table: Table, own: File, missing: Collection[str]) -> Table:
 
 
 def matching(texts: Collection[str], patterns: Collection[str]) -> Array:
-    """Which texts equal a pattern, but for case and spaces. A star stands for anything."""
+    """Which texts equal a pattern, but for case, spaces and a full stop. `*` is anything."""
 
     def key(text: str) -> str:
-        return _TRUTHS.get(plain := cell_key(text), plain)
+        return _TRUTHS.get(plain := cell_key(text).rstrip(".") or text, plain)
 
     keys = set(map(key, patterns))
     starred = "|".join(re.escape(it).replace(r"\*", ".*") for it in keys if "*" in it) or "(?!)"

@@ -37,6 +37,14 @@ class Keyed:
     is_numbered: bool = False
     #: The first and last week in which no row means no case, as in a line list.
     complete: Array | None = None
+    #: The days on which a line list has any row, wanted or not.
+    listed_days: Array | None = None
+
+    @property
+    def ends(self) -> Array:
+        """The first and last date."""
+        days = self.keys["week"] if self.complete is None else self.complete
+        return np.array([days.min(), days.max()])
 
     @property
     def value_columns(self) -> list[str]:
@@ -86,7 +94,8 @@ def read_keyed(reader: Reader, source: Any, setting: str, *, needs_area: bool = 
     own, settings = options(source), reader.settings
     value = own.values if isinstance(own.values, str) else None
     value = value or (settings.columns.count if setting == "counts" else None)
-    table = filtered(reader.table(source, setting), own, settings.missing)
+    whole = reader.table(source, setting)
+    table = filtered(whole, own, settings.missing)
     if (own.wide or own.line_list) and not (value or own.values or own.names):
         raise InputError(f"{table.label}: say what its values are called, with `values: NAME`.")
     table = _long(reader, table, source, value or "")
@@ -102,7 +111,23 @@ def read_keyed(reader: Reader, source: Any, setting: str, *, needs_area: bool = 
     keyed = Keyed(table, headers, {}, own, value)
     if "area" in headers:
         keyed = _with_ids(reader, keyed)
+    if week and own.line_list:
+        keyed = replace(keyed, listed_days=_listed_days(whole, week, own, settings.missing))
     return _with_days(keyed, settings.period) if week else keyed
+
+
+def _listed_days(whole: Table, name: str, own: File, missing: list[str]) -> Array | None:
+    """The days of a line list's rows, with those that only a filter on another column drops."""
+    on_dates = {key: it for key, it in own.where.items() if whole.find(key) == name}
+    if len(on_dates) == len(own.where):
+        return None
+    dates = replace(whole.only([name]), notes=[])
+    try:
+        dates = filtered(dates, own.model_copy(update={"where": on_dates, "drop": []}), missing)
+        return np.unique(read_dates(dates.take(~is_blank(dates, name, missing)), name))
+    except InputError:
+        # A fault in a row that is not wanted stops nothing.
+        return None
 
 
 def _long(reader: Reader, table: Table, source: Any, value: str) -> Table:

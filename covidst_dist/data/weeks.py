@@ -33,10 +33,11 @@ def time_axis(
     for keyed in dated:
         if period == "week" and "week" in keyed.headers:
             _check_weekday(keyed, counts, calendar)
-    days = counts.keys["week"]
-    fitted = chosen_weeks(span(days.min(), days.max(), period), settings.weeks, period, notes)
+    fitted = chosen_weeks(
+        span(counts.ends[0], counts.ends[1], period), settings.weeks, period, notes
+    )
     _check_gaps(counts, fitted, period)
-    start = min(keyed.keys["week"].min() for keyed in dated)
+    start = min(keyed.ends[0] for keyed in dated)
     weeks = limited_span(start, fitted[-1], period, listed(keyed.table.label for keyed in dated))
     return weeks, len(weeks) - len(fitted)
 
@@ -113,7 +114,7 @@ def _check_weekday(keyed: Keyed, counts: Keyed, calendar: Calendar | None) -> No
 def _check_gaps(counts: Keyed, fitted: Array, period: str) -> None:
     has_rows = np.isin(fitted, pd.unique(counts.keys["week"].view(np.int64)).view(DAY))
     _check_long_gaps(counts, fitted[has_rows])
-    if not has_rows.all():
+    if not has_rows.all() and counts.complete is None:
         label, gaps = counts.table.label, listed(fitted[~has_rows])
         counts.table.notes.append(f"{label} has no row for the {period} of {gaps}.")
 

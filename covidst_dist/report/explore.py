@@ -64,6 +64,7 @@ def explore_page(look: FirstLook, title: str, folder: str) -> Page:
         )
 
     summary, areas = summarise(panel), tables["areas"].assign(area=area_names(panel))
+    areas["count"] = areas["count"].convert_dtypes()
     notes = [line.removeprefix("Note: ") for line in summary if line.startswith("Note: ")]
     context = {
         "title": f"A first look: {title}",

@@ -50,7 +50,7 @@ def test_cells_and_areas_without_cases_are_zero_and_a_short_last_week_is_named()
 @pytest.mark.parametrize(
     ("where", "cases"),
     [
-        ({"status": "CONFIRMED"}, 2),
+        ({"status": "CONFIRMED."}, 2),
         ({"status": ["confirmed", "prob*"], "age": {"min": 65}}, 2),
         ({"Status": {"not": "discarded"}}, 3),
         ({"age": {"max": 70}}, 2),
@@ -82,6 +82,12 @@ def test_a_list_of_tests_gives_positives_and_trials():
     positive = tests | {"where": {"status": "confirmed"}}
     panel = build(counts=positive, covariates=[tests | {"values": "trials"}])
     assert_array_equal([panel.grid("count")[0], panel.grid("trials")[0]], [[1, 1], [1, 2]])
+
+
+def test_a_week_whose_rows_are_all_filtered_out_has_no_case():
+    assert_array_equal(build(**listed(where={"age": 20})).grid("count")[0], [0, 1])
+    both = {"age": 20, "date": {"min": "2020-03-02"}}
+    assert days(build(**listed(where=both))) == ["2020-03-02"]
 
 
 def test_a_line_list_can_be_standardised_by_its_own_strata():

@@ -51,7 +51,10 @@ def test_a_workbook_with_sheets_titles_and_notes(tmp_path):
         TABLE.to_excel(book, sheet_name="Table 1", startrow=3, index=False)
         book.sheets["Table 1"]["A1"] = "Cases by area and week"
         book.sheets["Table 1"]["A10"] = "Source: the registry"
-    assert "has the sheets Cover, Table 1" in refusal(counts=path)
+    assert panel_digest(build(counts=path)) == DIGEST
+    with pd.ExcelWriter(path, mode="a") as book:
+        TABLE[:2].to_excel(book, sheet_name="Table 2")
+    assert "has the sheets Table 1, Table 2" in refusal(counts=path)
     assert "Did you mean 'Table 1'" in refusal(counts={"path": path, "sheet": "Tabel 1"})
     for decimal in (None, ","):
         panel = build(counts={"path": path, "sheet": "table 1"}, decimal=decimal)

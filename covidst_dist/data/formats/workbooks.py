@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import date
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
@@ -27,10 +28,10 @@ def read_workbook(path: Path, origin: Origin, wanted: layout.Wanted, sheet: str 
             path.open("rb") as file,
             CalamineWorkbook.from_filelike(file) as book,
         ):
-            name = _chosen_sheet(book, sheet, origin.label)
-            values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
+            name = _chosen_sheet(book, sheet, wanted, origin.label)
+            values = _rows(book, name)
+        if len(book.sheet_names) > 1:
+            origin.note(f"read the sheet '{name}'.")
     except (CalamineError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{origin.label} cannot be read as a workbook: {error}. Save it again, with no "
@@ -47,24 +48,36 @@ def read_workbook(path: Path, origin: Origin, wanted: layout.Wanted, sheet: str 
     return table_from_columns(origin, columns, np.array(rows) + 1)
 
 
-def _chosen_sheet(book: CalamineWorkbook, sheet: str | None, label: str) -> str:
+def _chosen_sheet(
+    book: CalamineWorkbook, sheet: str | None, wanted: layout.Wanted, label: str
+) -> str:
+    """The named sheet, or else the only one with a column of ids or dates."""
     names = book.sheet_names
     if sheet is not None:
         for name in names:
             if name_key(name) == name_key(sheet):
                 return name
         raise InputError(f"{label}: {unknown('sheet', sheet, names)}")
-    filled = [
-        name
-        for name in names
-        if len(names) == 1 or book.get_sheet_by_name(name, load_merged_cells=False).height
-    ]
-    if len(filled) > 1:
-        raise InputError(
-            f"{label} has the sheets {listed(filled, 20)}. Choose one, as in "
-            f"`{{path: {label}, sheet: {filled[0]}}}`."
+
+    def has_keys(name: str) -> bool:
+        scores = (
+            layout.likeness([*map(str, row)], wanted.keys)
+            for row in _rows(book, name, layout.HEADER_WITHIN_ROWS)
         )
-    return (filled or names)[0]
+        return max(scores, default=(False, 0)) > (True, 1)
+
+    likely = names if len(names) == 1 else list(filter(has_keys, names)) or names
+    if len(likely) > 1:
+        raise InputError(
+            f"{label} has the sheets {listed(likely, 20)}. Choose one, as in "
+            f"`{{path: {label}, sheet: {likely[0]}}}`."
+        )
+    return likely[0]
+
+
+def _rows(book: CalamineWorkbook, name: str, most: int | None = None) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=False, nrows=most)
 
 
 def _check_extent(path: Path, label: str) -> None:

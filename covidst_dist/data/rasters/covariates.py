@@ -60,7 +60,7 @@ def _periods(
     origin: Origin, layers: list[Layer], counts: Keyed, calendar: Calendar, window: Window | None
 ) -> tuple[Array, list[Layer]]:
     """The periods from the first layer or count to the last that is fitted, and their layers."""
-    days, counted_weeks = np.array([layer.day for layer in layers]), counts.keys["week"]
+    days, counted_weeks = np.array([layer.day for layer in layers]), counts.ends
     dates, last = calendar.date_of(days), counted_weeks.max()
     if window and window[1]:
         last = min(last, max(np.datetime64(window[1]), counted_weeks.min()))
