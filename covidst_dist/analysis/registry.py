@@ -18,6 +18,7 @@ __all__ = ["ANALYSES", "Request", "check_analyses", "parse_analyses", "run_analy
 ANALYSES = {
     "area_trends": "AreaTrends",
     "class_differences": "ClassDifferences",
+    "coefficient_clusters": "CoefficientClusters",
     "correlation_screening": "CorrelationScreening",
     "hotspots": "Hotspots",
     "increments": "Increments",
@@ -28,6 +29,7 @@ ANALYSES = {
     "prior_sensitivity": "PriorSensitivity",
     "regional_risk": "RegionalRisk",
     "relative_risks": "RelativeRisks",
+    "residual_autocorrelation": "ResidualAutocorrelation",
     "risk_by_group": "RiskByGroup",
     "risk_classes": "RiskClasses",
     "suppression_bias": "SuppressionBias",

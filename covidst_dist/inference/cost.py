@@ -92,11 +92,20 @@ class Job(NamedTuple):
         return areas * (40 + weeks * per_cell.get(self.model.interaction, 8)) + of_mesh
 
 
+def _of_groups(model: Model, groups: int, areas: int, weeks: int) -> Cost:
+    paths = len(model.covariates) * weeks
+    sweep = 1e-3 + groups * paths**2 * (1e-9 * (areas + paths) + 2e-8) + 3e-10 * areas**3
+    memory = _PROCESS_BYTES + 2 * _JAX_BYTES + 250_000 * (areas * weeks + groups * paths)
+    return Cost(12 + 8 * model.draws * sweep, int(memory), False)
+
+
 def estimate(model: Model, panel: Panel) -> Cost:
     cells, points = math.prod(panel.shape), 2 + 5 * len(model.priors)
     if model.is_baseline:
         seconds = 0.05 + 2e-4 * cells * (model.engine == "gwr")
         return Cost(seconds, int(_PROCESS_BYTES + 500 * cells), False)
+    if model.coefficient_clusters:
+        return _of_groups(model, model.coefficient_clusters, *panel.shape)
     job = Job.at(model, panel.shape, panel.locations if model.needs_mesh else None)
     solver = job.solver()
     memory = _PROCESS_BYTES + cells * (1000 + 80 * points + 40 * len(model.covariates))

@@ -12,6 +12,7 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.inference.engines import engine_for
 from covidst_dist.model.cells import labelled
 from covidst_dist.model.check import without_weeks_lost_to_lag
+from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.observations import Observations
@@ -53,6 +54,8 @@ def latent_of(fit: Fit, panel: Panel) -> tuple[LatentModel, Panel]:
     seen = Observations(LIKELIHOODS[model.likelihood], panel)
     if seen.digest != fit.dataset.attrs["observations_id"]:
         raise InputError("This panel is not the one that the fit saw. Pass that panel.")
+    if model.coefficient_clusters:
+        return GroupedModel(model, panel), panel
     clusters = fit.dataset["cluster"].values - 1 if "cluster" in fit.dataset else None
     return LatentModel(model, panel, clusters), panel
 

@@ -23,13 +23,15 @@ class Whitening:
         axes = [field.structure, *([field.across] if field.across else [])]
         is_white = all(axis.is_white for axis in axes)
         self._bases = (
-            [] if is_white or max(a.size for a in axes) > _LARGEST_BASIS else [*map(_basis, axes)]
+            []
+            if is_white or max(a.size for a in axes) > _LARGEST_BASIS
+            else [*map(eigenbasis, axes)]
         )
         if self._bases:
             #: By piece, its diagonal in the basis.
-            self._diagonals = _diagonals(field.structure, self._bases[0])
+            self._diagonals = diagonals(field.structure, self._bases[0])
             if field.across:
-                across = _diagonals(field.across, self._bases[1])
+                across = diagonals(field.across, self._bases[1])
                 self._diagonals = np.array(
                     [np.outer(a, b) for a in self._diagonals for b in across]
                 )
@@ -56,7 +58,7 @@ class Whitening:
         return vector, log_density + (self._field.log_det(values) - weights @ squares) / 2
 
 
-def _basis(structure: Structure) -> np.ndarray:
+def eigenbasis(structure: Structure) -> np.ndarray:
     """Orthonormal eigenvectors where the zero sums hold, at a typical shape."""
     sums = structure.zero_sums.toarray()
     allowed = null_space(sums) if len(sums) else np.eye(structure.size)
@@ -64,7 +66,7 @@ def _basis(structure: Structure) -> np.ndarray:
     return allowed @ np.linalg.eigh(allowed.T @ (precision @ allowed))[1]
 
 
-def _diagonals(structure: Structure, basis: np.ndarray) -> np.ndarray:
+def diagonals(structure: Structure, basis: np.ndarray) -> np.ndarray:
     return np.array([((root @ basis) ** 2).sum(axis=0) for root in structure.roots])
 
 

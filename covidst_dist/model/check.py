@@ -13,10 +13,13 @@ from covidst_dist.model.observations import Observations, rate_denominator
 from covidst_dist.model.spec import Model
 
 #: Raise this with any change that alters what a fit holds, so that stored fits are made again.
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 
 _MOST_DENSE_VARIABLES = 10_000
 _MOST_BLOCK_AREAS = 10_000
+#: The sampler of clustered coefficients is dense in the areas, and in one group's coefficients.
+_MOST_GROUPED_AREAS = 1000
+_MOST_PATH_COEFFICIENTS = 1000
 
 
 def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
@@ -43,7 +46,28 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
             "`solver: matrix_free` needs a structured `interaction`. Use `solver: auto`."
         )
     observations = Observations(LIKELIHOODS[model.likelihood], panel)
-    return observations, regression(model.covariates, model.lag, panel, observations.cells)
+    fixed = regression(model.covariates, model.lag, panel, observations.cells)
+    if model.coefficient_clusters:
+        _check_groups(model.coefficient_clusters, len(fixed.terms) - 1, areas, weeks)
+    return observations, fixed
+
+
+def _check_groups(groups: int, columns: int, areas: int, weeks: int) -> None:
+    faults = {
+        "groups areas by the effects of `covariates`. List some": not columns,
+        "needs at least 2 weeks. Give more weeks": weeks < 2,
+        f"asks for more groups than the {areas} areas. Lower it": groups > areas,
+        f"takes at most {_MOST_GROUPED_AREAS:,} areas, not {areas:,}. Use larger areas": (
+            areas > _MOST_GROUPED_AREAS
+        ),
+        f"takes at most {_MOST_PATH_COEFFICIENTS:,} coefficients a group, not {columns} columns "
+        f"times {weeks} weeks. Shorten `weeks`, or drop covariates": (
+            columns * weeks > _MOST_PATH_COEFFICIENTS
+        ),
+    }
+    for fault, is_found in faults.items():
+        if is_found:
+            raise InputError(f"`coefficient_clusters: {groups}` {fault}.")
 
 
 def check_terms(model: Model, panel: Panel) -> None:
@@ -60,7 +84,7 @@ def check_terms(model: Model, panel: Panel) -> None:
     if model.needs_mesh:
         lengths_for(panel.locations, model.mesh)
     spatial = {name: t.structured and t.on == "graph" for name, t in model.spatial_terms.items()}
-    spatial["dbsc_order"] = model.learns_structure
+    spatial["dbsc_order"] = model.dbsc_order is not None
     for setting, needs_neighbours in spatial.items():
         if needs_neighbours and not len(panel.graph.edges):
             raise InputError(

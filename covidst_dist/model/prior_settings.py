@@ -19,6 +19,16 @@ class Choice(NamedTuple):
     numbers: tuple[float, ...] = ()
 
 
+#: The hyperparameters of clustered coefficients, which a prior for every sd leaves as they are.
+OF_GROUPS = {
+    "path_sd": Choice("uniform_sd", (0, 1)),
+    "path_rho": Choice("uniform_positive"),
+    "membership_sd": Choice("uniform_sd", (0, 5)),
+    "membership_iid_sd": Choice("uniform_sd", (0, 5)),
+    "selection_sd": Choice("uniform_sd", (0, 5)),
+}
+
+
 class _Numbers(NamedTuple):
     form: str
     allowed: Callable[[float, float], bool]
@@ -46,6 +56,7 @@ _FAMILIES: dict[str, dict[str, _Numbers | None]] = {
             lambda u, a: -1 < u < 1 and math.sqrt((1 - u) / 2) + 1e-9 < a < 1,
         ),
         "uniform": None,
+        "uniform_positive": None,
     },
 }
 
@@ -67,7 +78,7 @@ def parse(setting: Any, known: Collection[str]) -> dict[str, Choice]:
 def choice_for(name: str, choices: Mapping[str, Choice]) -> Choice:
     kind = _kind(name)
     default = choices[_EVERY_SD] if kind == "sd" else Choice(next(iter(_FAMILIES[kind])))
-    return choices.get(name, default)
+    return choices.get(name, OF_GROUPS.get(name, default))
 
 
 def build(name: str, choice: Choice, support: Support, unit: float) -> priors.Prior:

@@ -8,9 +8,10 @@ import numpy as np
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.panel import Panel
-from covidst_dist.model.cells import by_area_and_week
+from covidst_dist.model.cells import by_area_and_week, by_cell
 from covidst_dist.model.check import check_terms
 from covidst_dist.model.covariates import regression
+from covidst_dist.model.groups import on_grid, path_effects
 from covidst_dist.model.latent import latent_fields
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.observations import sizes
@@ -32,11 +33,18 @@ def simulate(
     hyperparameters: Mapping[str, float],
     coefficients: Mapping[str, float] | None = None,
     seed: int = 0,
+    planted: tuple[Array, Array] | None = None,
 ) -> Simulation:
-    """Draw the latent terms and then the counts. Coefficients that are not given are zero."""
+    """Draw the latent terms and then the counts. Coefficients that are not given are zero.
+
+    For `coefficient_clusters`, `planted` holds each area's group, from 0, and the coefficients by
+    group, covariate and week.
+    """
     check_terms(model, panel)
-    if model.learns_structure:
+    if model.dbsc_order:
         raise InputError("Clusters are found in counts, so `dbsc_order` cannot simulate them.")
+    if bool(model.coefficient_clusters) != bool(planted):
+        raise InputError("`coefficient_clusters` and `planted` groups need each other. Give both.")
     if lacking := [name for name in model.priors if name not in hyperparameters]:
         raise InputError(f"To simulate this model, give a value for {listed(lacking)}.")
     values = {name: float(hyperparameters[name]) for name in model.priors}
@@ -50,6 +58,8 @@ def simulate(
 
     rng = np.random.default_rng(seed)
     predictor = fixed.matrix @ slopes
+    if planted:
+        predictor += by_cell(path_effects(on_grid(fixed, areas), *planted))
     for field in latent_fields(model, panel):
         if field.sd(values) > 0:
             draw = PriorSampler(field, field.weights(values), level=True)(rng)

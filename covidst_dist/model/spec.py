@@ -15,6 +15,7 @@ BASELINES = ("ols", "gwr")
 ENGINES = ("auto", "nuts", *BASELINES)
 SOLVERS = ("auto", "dense", "sparse", "block", "matrix_free")
 _HIGHEST_ORDER = 30
+_MOST_GROUPS = 50
 _RESPONSE = ("count", "count_lower", "count_upper")
 
 
@@ -36,9 +37,13 @@ class Model:
     restricted: bool = False
     #: The order of the neighbourhoods in which DBSC finds risk clusters.
     dbsc_order: int | None = None
+    #: How many groups of areas may each have their own coefficients, which vary by week.
+    coefficient_clusters: int | None = None
+    #: Whether each of those groups chooses its covariates.
+    select: bool = True
     engine: str = "auto"
     solver: str = "auto"
-    #: For NUTS: the draws kept from each chain, after as many of warm-up.
+    #: For samplers: the draws kept from each chain, after as many of warm-up.
     draws: int = 1000
 
     def __post_init__(self) -> None:
@@ -53,6 +58,9 @@ class Model:
             "dbsc_order": None
             if self.dbsc_order in (None, "none")
             else _whole("dbsc_order", self.dbsc_order, 1, _HIGHEST_ORDER),
+            "coefficient_clusters": None
+            if self.coefficient_clusters in (None, "none")
+            else _whole("coefficient_clusters", self.coefficient_clusters, 1, _MOST_GROUPS),
             "mesh": check_mesh(self.mesh),
             "engine": _one_of("engine", self.engine, ENGINES),
             "solver": _one_of("solver", self.solver, SOLVERS),
@@ -60,8 +68,11 @@ class Model:
         }
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
-        if not isinstance(self.restricted, bool):
-            raise InputError(f"`restricted` takes true or false, not {self.restricted!r}.")
+        for name in ("restricted", "select"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise InputError(f"`{name}` takes true or false, not {value!r}.")
+        if self.coefficient_clusters:
+            self._check_groups()
         if self.is_baseline and (
             self.terms or self.restricted or not LIKELIHOODS[self.likelihood].discrete
         ):
@@ -75,6 +86,22 @@ class Model:
                 "The count cannot be a covariate of itself. Drop it from `covariates`."
             )
         prior_settings.parse(self.prior, _every_hyperparameter())
+
+    def _check_groups(self) -> None:
+        refusals = {
+            "likelihood": (not LIKELIHOODS[self.likelihood].discrete, "poisson"),
+            "space": (self.space == "matern", "bym"),
+            "interaction": (self.interaction not in ("none", "I"), "I"),
+            "dbsc_order": (self.dbsc_order is not None, "none"),
+            "engine": (self.engine != "auto", "auto"),
+        }
+        for setting, (is_refused, instead) in refusals.items():
+            if is_refused:
+                raise InputError(
+                    f"`coefficient_clusters` cannot be combined with `{setting}: "
+                    f"{getattr(self, setting)}`. Use `{setting}: {instead}`, or give the two "
+                    "separate grid blocks."
+                )
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Model":
@@ -92,6 +119,7 @@ class Model:
             "covariates": list(self.covariates),
             "time": time,
             "dbsc_order": self.dbsc_order or "none",
+            "coefficient_clusters": self.coefficient_clusters or "none",
         }
         return settings | plain
 
@@ -103,7 +131,7 @@ class Model:
     @property
     def learns_structure(self) -> bool:
         """Whether its terms depend on the counts, so that its own criteria flatter it."""
-        return self.dbsc_order is not None
+        return self.dbsc_order is not None or self.coefficient_clusters is not None
 
     @property
     def time_terms(self) -> dict[str, Term]:
@@ -146,6 +174,9 @@ class Model:
         names = _prefixed(terms.items())
         if own := LIKELIHOODS[self.likelihood].hyperparameter:
             names.append(own)
+        return self.priors_named(names)
+
+    def priors_named(self, names: Collection[str]) -> dict[str, prior_settings.Choice]:
         choices = prior_settings.parse(self.prior, _every_hyperparameter())
         return {name: prior_settings.choice_for(name, choices) for name in names}
 
@@ -160,7 +191,7 @@ def _every_hyperparameter() -> list[str]:
     for name, term in TIME.items():
         terms += [("time", term), ("interaction", term), (f"time_{name}", term)]
     own = [each.hyperparameter for each in LIKELIHOODS.values() if each.hyperparameter]
-    return list(dict.fromkeys(_prefixed(terms) + own))
+    return list(dict.fromkeys([*_prefixed(terms), *own, *prior_settings.OF_GROUPS]))
 
 
 def _one_of(setting: str, value: Any, valid: Collection[str]) -> str:

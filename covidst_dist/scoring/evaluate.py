@@ -42,14 +42,17 @@ def evaluate(
     observations = latent.observations
     posterior = engine_for(model).fit(latent, seed, checkpoint)
     scores = pointwise(observations, posterior)
-    # Variances from draws are too noisy to show influence, and come with no evidence to refit by.
-    is_influential = (scores["influence"] > _INFLUENTIAL) & (not posterior.halves)
+    # Variances from draws, and sampled groups, come with no evidence to refit by.
+    can_refit = not (posterior.halves or model.coefficient_clusters)
+    is_influential = (scores["influence"] > _INFLUENTIAL) & can_refit
     influential = np.argsort(-scores["influence"])[: is_influential.sum()]
     refitted = influential[:_MOST_REFITS]
     if refitted.size and len(observations) > 1:
         scores["ls"][refitted] = scores_by_refitting(latent, refitted)
     verdict = judge(latent, posterior, scores, len(influential) - len(refitted))
     criteria = {name: float(np.nansum(scores[name])) for name in CRITERIA}
+    criteria["mpl"] = -criteria["ls"]
+    criteria["mspe"] /= np.isfinite(scores["mspe"]).sum().item() or np.nan
     criteria["ls_numerical_error"] = ls_numerical_error(observations, posterior)
     errors = rate_errors(panel, predicted_counts(latent, posterior, panel))
     mean, sd, _ = posterior.restricted

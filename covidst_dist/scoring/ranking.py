@@ -21,7 +21,7 @@ class _Facts(NamedTuple):
     observations: str
     ls: float
     numerical_error: float
-    is_restricted: bool
+    model: dict[str, Any]
 
 
 def rank(
@@ -55,6 +55,8 @@ def rank(
             continue
         if "ls" not in fit.criteria:
             row["note"] = "Not ranked: a baseline gives no probabilities. Compare its RMSE and MAE."
+        elif not attributes.get("diagnostics", {}).get("converged", True):
+            row["note"] = "Not ranked until they do."
         elif by == "ls" and row["in_sample"]:
             row["note"] = (
                 "Not ranked: its clusters were found in the counts that it is scored on, which "
@@ -64,13 +66,14 @@ def rank(
             row["note"] = "Not ranked: it lacks a held-out score."
         else:
             facts = not attributes["discrete"], attributes["observations_id"], fit.criteria["ls"]
-            sound[key] = _Facts(*facts, fit.criteria["ls_numerical_error"], fit.model["restricted"])
+            sound[key] = _Facts(*facts, fit.criteria["ls_numerical_error"], fit.model)
 
     ranked = _comparable(sound, rows)
-    ranked.sort(key=lambda key: (rows[key].get(by, sound[key].ls), sound[key].is_restricted))
+    ranked.sort(key=lambda key: (rows[key].get(by, sound[key].ls), sound[key].model["restricted"]))
     scores = {"ls": ("ls", lambda key: fits[key].dataset["pointwise_ls"].values)}
     if held_out is not None:
         scores["held_out_ls"] = ("held_out", lambda key: _summed(held_out[key]))
+    ranked = _fewest_groups_first(ranked, sound, scores[by][1])
     types = dict(_TYPES)
     for score, (prefix, pointwise) in scores.items():
         types |= dict.fromkeys([f"{prefix}_gap", f"{prefix}_gap_se"], float)
@@ -101,6 +104,25 @@ def _comparable(sound: Mapping[str, _Facts], rows: dict[str, dict[str, Any]]) ->
         elif facts[:2] != chosen:
             rows[key]["note"] = "Not ranked: it was fitted to other observations."
     return [key for key, facts in sound.items() if facts[:2] == chosen]
+
+
+def _fewest_groups_first(
+    ranked: list[str], sound: Mapping[str, _Facts], pointwise: Callable[[str], Array]
+) -> list[str]:
+    """Spare groups stay empty and change no score, so the fewest that tie with the best win."""
+    groups = {key: sound[key].model.get("coefficient_clusters", "none") for key in ranked}
+    if not ranked or groups[ranked[0]] == "none":
+        return ranked
+    best = sound[ranked[0]].model
+    alike = [
+        key
+        for key in ranked
+        if groups[key] != "none"
+        and sound[key].model | {"coefficient_clusters": groups[ranked[0]]} == best
+    ]
+    gaps = zip(alike, _gaps(alike, pointwise), strict=True)
+    first = min((key for key, (gap, _, margin) in gaps if gap <= margin), key=groups.__getitem__)
+    return [first, *(key for key in ranked if key != first)]
 
 
 def _over_splits(criteria: pd.DataFrame) -> dict[str, float]:

@@ -13,6 +13,8 @@ from covidst_dist.model.latent import LatentModel
 
 Problems = Iterator[tuple[Status, str]]
 
+_OVERDISPERSED = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
+
 
 def judge(
     latent: LatentModel, posterior: Posterior, scores: dict[str, Array], influential: int
@@ -90,11 +92,38 @@ def _mesh(latent: LatentModel, posterior: Posterior) -> Problems:
 
 
 def _clusters(latent: LatentModel) -> Problems:
-    if latent.model.learns_structure and latent.clusters is None:
+    if latent.model.dbsc_order and latent.clusters is None:
         yield "warning", "No clusters were found, so this is the model without them."
 
 
+def _grouped_chains(measures: dict[str, Any]) -> Problems:
+    from covidst_dist.inference.groups.convergence import LEAST_ESS, LIMITS, exceeds
+
+    if measures["converged"]:
+        return
+    texts = {
+        "r_hat": "R-hat {:.2f}",
+        "geweke": "Geweke score {:.1f}",
+        "partition_gap": "they differ by {:.0%} on whether two areas share a group",
+    }
+    signs = [t.format(measures[n]) for n, t in texts.items() if not measures[n] <= LIMITS[n][0]]
+    if measures["ess"] < LEAST_ESS:
+        signs.append(f"effective sample size {measures['ess']:.0f}")
+    is_useless = exceeds(measures, 1)
+    remedy = (
+        "The counts may not identify these groups, or the groups may be absorbing noise: add "
+        "`interaction: I`, lower `coefficient_clusters`, or raise `draws`."
+        if is_useless
+        else "Raise `draws`."
+    )
+    text = f"The chains have not converged ({'; '.join(signs)}). {remedy}"
+    yield "failed" if is_useless else "warning", text
+
+
 def _convergence(measures: dict[str, Any]) -> Problems:
+    if measures["engine"] == "grouped":
+        yield from _grouped_chains(measures)
+        return
     limits = {
         "site_residual": (0.1, 10, "The approximation did not settle (residual {:.2g})."),
         "distance_from_mode": (1, 5, "The search ended {:.1f} sds from the best hyperparameters."),
@@ -186,8 +215,8 @@ def _calibration(latent: LatentModel, scores: dict[str, Array]) -> Problems:
         remedies = ["`space: bym2`"] if latent.model.space == "none" else []
         if latent.shape[1] > 1:
             remedies.append("an `interaction`" if latent.model.time else "a `time` term")
-        if latent.model.likelihood == "poisson":
-            remedies.append("`likelihood: negative_binomial`")
+        if wider := _OVERDISPERSED.get(latent.model.likelihood):
+            remedies.append(f"`likelihood: {wider}`")
         yield (
             "warning",
             (

@@ -4,15 +4,13 @@ import itertools
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from covidst_dist.core.errors import InputError
 from covidst_dist.model.spec import Model
 
 MOST_CELLS = 100_000
-#: Settings that this version lacks, with the value that asks for nothing.
-_NOT_BUILT = {"coefficient_clusters": "none", "select": "true"}
 
 
 @dataclass(frozen=True)
@@ -45,11 +43,13 @@ def expand(base: Mapping[str, Any], blocks: Sequence[Mapping[str, Any]]) -> list
             chosen = dict(zip(block, combination, strict=True))
             typed = {**base, **chosen}
             try:
-                model = Model.from_settings(_available(typed))
+                model = Model.from_settings(typed)
             except InputError as error:
                 raise in_cell(_name({k: as_typed(v) for k, v in chosen.items()}), error) from None
+            if not model.coefficient_clusters:
+                model = replace(model, select=True)
             settings = model.settings()
-            values = {key: as_typed((_NOT_BUILT | settings | typed).get(key)) for key in keys}
+            values = {key: as_typed((settings | typed).get(key)) for key in keys}
             identity = json.dumps(settings, sort_keys=True)
             points.setdefault(identity, GridPoint(_name(values), values, model))
     return list(points.values())
@@ -68,15 +68,6 @@ def as_typed(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return str(value)
-
-
-def _available(settings: Mapping[str, Any]) -> dict[str, Any]:
-    for key, idle in _NOT_BUILT.items():
-        if key in settings and as_typed(settings[key]) != idle:
-            raise InputError(f"'{key}' is not available in this version. Remove it.")
-    if settings.get("likelihood") == "beta_binomial":
-        raise InputError("'beta_binomial' is not available in this version. Use `binomial`.")
-    return {key: value for key, value in settings.items() if key not in _NOT_BUILT}
 
 
 def _choices(key: str, values: Any) -> list[Any]:

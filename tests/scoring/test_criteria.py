@@ -24,6 +24,8 @@ def test_the_worked_example_of_three_draws():
     expected = {
         "p_dic": 0.785535,
         "dic": 6.566659,
+        "dic3": 6.161618,
+        "mspe": 2 * 3.958333333,
         "waic": 6.251402,
         "ls": 3.107922,
         "dss_in_sample": 2.926525,

@@ -27,7 +27,6 @@ def planned(**settings):
         ({"grid": {"lag": list(range(400)), "draws": list(range(400))}}, "160,000 cells.*100,000"),
         ({"analyses": ["risk_class"]}, "Did you mean 'risk_classes'"),
         ({"seed": -1}, "'seed'"),
-        ({"model": {"coefficient_clusters": 3}}, "'coefficient_clusters' is not available"),
         ({"held_out": "thining"}, "Did you mean 'thinning'"),
         ({"held_out": {"fold": 3}}, "Did you mean 'folds'"),
         ({"held_out": {"folds": 1}}, "'held_out.folds'"),

@@ -13,4 +13,5 @@ _ENGINES = {"auto": "ep", "nuts": "nuts"}
 
 
 def engine_for(model: Model) -> ModuleType:
-    return import_module(f"{__name__}.{_ENGINES[model.engine]}")
+    name = "grouped" if model.coefficient_clusters else _ENGINES[model.engine]
+    return import_module(f"{__name__}.{name}")

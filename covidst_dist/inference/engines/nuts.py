@@ -10,15 +10,14 @@ import xarray as xr
 from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.posterior import LEVELS, Cavities, Draws, Marginals, Posterior
+from covidst_dist.core.posterior import Cavities, Posterior
 from covidst_dist.inference import jax_setup
 from covidst_dist.inference.chains import run_chains
 from covidst_dist.inference.checkpoint import Checkpoint
+from covidst_dist.inference.from_draws import evenly, posterior_of, shuffled
 from covidst_dist.inference.integration import representatives
 from covidst_dist.inference.propagation import Propagation
-from covidst_dist.inference.restricted import restriction
 from covidst_dist.inference.solvers import solver_for
-from covidst_dist.inference.weekly_level import WeeklyLevel
 from covidst_dist.inference.whitening import Whitening
 from covidst_dist.model.latent import LatentModel
 
@@ -82,35 +81,28 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
         target.potential, target.record, target.start, latent.model.draws, seed, checkpoint
     )
     thetas, vectors = np.split(chains.reshape(-1, chains.shape[-1]), [len(latent.priors)], axis=1)
-    predictor, effects = latent.predictor(vectors.T).T, latent.effects(vectors.T)
-    values = latent.values(thetas.T)
-    watched = np.column_stack([*values.values(), effects["coefficient"].T, predictor])
+    predictor, values = latent.predictor(vectors.T).T, latent.values(thetas.T)
+    watched = np.column_stack([*values.values(), vectors[:, latent.coefficients], predictor])
     watched = watched.reshape(*chains.shape[:2], -1)
-    kept = np.linspace(0, len(vectors) - 1, min(_STORED_DRAWS, len(vectors))).astype(int)
+    kept = evenly(len(vectors), _STORED_DRAWS)
     pieces = np.array_split(watched, -(-watched.shape[-1] // 1000), axis=-1)
-    marginals, spreads = _marginals(predictor), latent.spread(values) + np.zeros(len(thetas))
-    in_week = WeeklyLevel(latent).subtract(predictor)
-    return Posterior(
-        marginals,
-        _marginals(in_week),
-        (predictor > latent.observations.baseline).mean(axis=0),
-        (in_week > 0).mean(axis=0),
-        {name: _marginals(draws.T) for name, draws in effects.items()},
-        np.quantile(effects["coefficient"], LEVELS, axis=1),
-        _marginals(predictor @ restriction(latent, marginals, np.median(spreads)).T),
-        {name: np.quantile(draws, LEVELS) for name, draws in values.items()},
+    diagnostics = {
+        "engine": "nuts",
+        "solver": "none",
+        "device": jax.devices()[0].device_kind,
+        "draws": len(vectors),
+        "r_hat": float(max(split_gelman_rubin(piece).max() for piece in pieces)),
+        # Antithetic chains can make the estimate negative; they are better than independent.
+        "ess": float(min(abs(effective_sample_size(piece)).min() for piece in pieces)),
+        "divergences": divergences,
+    }
+    return posterior_of(
+        latent,
+        thetas,
+        vectors,
+        predictor,
         _cavities(latent, thetas, kept),
-        Draws(predictor[:, latent.observations.cells], spreads),
-        {
-            "engine": "nuts",
-            "solver": "none",
-            "device": jax.devices()[0].device_kind,
-            "draws": len(vectors),
-            "r_hat": float(max(split_gelman_rubin(piece).max() for piece in pieces)),
-            # Antithetic chains can make the estimate negative; they are better than independent.
-            "ess": float(min(abs(effective_sample_size(piece)).min() for piece in pieces)),
-            "divergences": divergences,
-        },
+        diagnostics,
         {"latent_draws": (("latent_entry", "draw"), vectors[kept].T)},
     )
 
@@ -118,17 +110,8 @@ def fit(latent: LatentModel, seed: int, checkpoint: Checkpoint | None) -> Poster
 def draw(
     latent: LatentModel, stored: xr.Dataset, count: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """The stored draws in a random order, repeated only once all have been used."""
     vectors = stored["latent_draws"].values
-    chosen = np.resize(rng.permutation(vectors.shape[1]), count)
-    for first in range(0, count, 100):
-        yield vectors[:, chosen[first : first + 100]]
-
-
-def _marginals(draws: Array) -> Marginals:
-    mean, sd = draws.mean(axis=0), np.maximum(draws.std(axis=0), 1e-50)
-    standard = (draws - mean) / sd
-    return Marginals(mean, sd, np.einsum("di,di,di->i", standard, standard, standard) / len(draws))
+    return (vectors[:, chosen] for chosen in shuffled(vectors.shape[1], count, rng))
 
 
 def _cavities(latent: LatentModel, thetas: Array, candidates: Array) -> list[Cavities]:

@@ -1,0 +1,1 @@
+"""The sampler of clustered coefficients. `sweep.py` explains the method."""
