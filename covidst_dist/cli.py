@@ -55,12 +55,23 @@ def init(
         str | None, typer.Option(metavar="COLUMN", help="The outcome, if several could be.")
     ] = None,
     line_list: Annotated[bool, typer.Option("--line-list", help="Each row is one case.")] = False,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of the tables, if not UTF-8: cp1252, say.")
+    ] = None,
     out: Annotated[str, typer.Option(metavar="SWEEP.yaml", help="A new file.")] = "sweep.yaml",
 ) -> None:
     """Write a commented sweep file for your own tables."""
     import shlex
 
-    started = api.init(counts, areas, covariates or (), out=out, count=count, line_list=line_list)
+    started = api.init(
+        counts,
+        areas,
+        covariates or (),
+        out=out,
+        count=count,
+        line_list=line_list,
+        encoding=encoding,
+    )
     print(*started.summary, f"Wrote {out}. Check its guesses, and choose covariates.", sep="\n")
     if started.problem:
         print(f"It cannot run yet. {started.problem}")

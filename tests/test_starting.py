@@ -119,6 +119,15 @@ def test_an_age_is_not_taken_for_the_count_of_a_line_list(folder):
     assert covidst.ingest(started.path).grid("count").sum() == COUNTS.sum()
 
 
+def test_a_windows_table_is_read_once_its_encoding_is_named(folder):
+    Path("cases.csv").write_text(LAYOUTS["by name"](), "cp1252")
+    with pytest.raises(covidst.InputError, match="--encoding"):
+        covidst.init("cases.csv", "map.gpkg")
+    assert (
+        "Åre" in covidst.ingest(covidst.init("cases.csv", "map.gpkg", encoding="cp1252").path).areas
+    )
+
+
 def test_a_marker_of_suppression_is_pointed_out_and_not_guessed(folder):
     TIDY.assign(Cases=TIDY["Cases"].astype(str).mask(TIDY["Cases"] < 3, "<3")).to_csv("cases.csv")
     assert "suppressed" in covidst.init("cases.csv", "map.gpkg").problem

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from covidst_dist.core.errors import InputError, listed
-from covidst_dist.data.file_settings import to_source
+from covidst_dist.data.file_settings import File as FileSettings
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.summary import summarise
 from covidst_dist.sweep.prepare import prepare
 from covidst_dist.sweep.schema import sweep_schema
+from covidst_dist.sweep.settings_file import validated
 from covidst_dist.sweep.starter.draft import UNDECIDED, Draft
 from covidst_dist.sweep.starter.guesses import Source
 from covidst_dist.sweep.sweep_file import read_sweep
@@ -45,6 +46,7 @@ def init(
     out: File = "sweep.yaml",
     count: str | None = None,
     line_list: bool = False,
+    encoding: str | None = None,
 ) -> Started:
     """Write a commented sweep file for these files, with its schema beside it, and check it."""
     path = Path(out)
@@ -54,8 +56,8 @@ def init(
         raise InputError("A line list is counted by row, so it has no column for the count.")
     tables = [covariates] if isinstance(covariates, str | os.PathLike) else covariates
     with closing(Reader(DataSettings(counts="unused"), Path.cwd())) as reader:
-        first, *rest = (_source(reader, file, path.parent) for file in (counts, *tables))
-        shapes = None if areas is None else _source(reader, areas, path.parent)
+        first, *rest = (_source(reader, it, path.parent, encoding) for it in (counts, *tables))
+        shapes = None if areas is None else _source(reader, areas, path.parent, None)
         first.options |= {"line_list": True} if line_list else {}
         draft = Draft.guess(first, shapes, rest, count)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,13 +74,15 @@ def init(
         return Started(path, str(error))
 
 
-def _source(reader: Reader, file: File, folder: Path) -> Source:
-    given = os.fspath(file)
+def _source(reader: Reader, file: File, folder: Path, encoding: str | None) -> Source:
+    given, options = os.fspath(file), {"encoding": encoding} if encoding else {}
+    source = validated(FileSettings, {"path": given, **options}, given)
     try:
-        source = to_source(given)
-    except ValueError as error:
-        raise InputError(f"{given}: {error}") from None
-    table = reader.table(source, "counts")
-    if isinstance(source, Path) and not (source.is_absolute() or given.startswith(("$", "~"))):
-        given = os.path.relpath(source.parent.resolve() / source.name, folder.resolve())
-    return Source(given, table)
+        table = reader.table(source, "counts")
+    except InputError as error:
+        hint = " For `covidst init`, give it as --encoding." * ("encoding" in str(error))
+        raise InputError(f"{error}{hint}") from None
+    path = source.path
+    if isinstance(path, Path) and not (path.is_absolute() or given.startswith(("$", "~"))):
+        given = os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
+    return Source(given, table, dict(options))

@@ -20,6 +20,7 @@ _MOST_SUGGESTED = 40
 _SIZES = ("expected", "population", "trials")
 _LAYOUTS = {
     "wide": "a column for each of the {}",
+    "encoding": "saved as {}",
     "line_list": "a row for each case",
     "daily": "days are added up to weeks",
     "match": "its ids are those of the map's {}",

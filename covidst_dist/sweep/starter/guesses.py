@@ -117,7 +117,7 @@ def _find_weeks(source: Source) -> None:
         for name, values in source.distinct.items()
         if values and all(map(_is_period, values[:20]))
     ]
-    source.week = next(iter(likely("week", dated) or dated), source.table.find("week"))
+    source.week = next(iter(likely("week", dated) or dated), source.table.find("week", "date"))
 
 
 def _find_area(source: Source, ids: dict[str, set[str]]) -> str | None:
