@@ -1,10 +1,12 @@
 """The analyses' tables, each with a line on how to read it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
 
 from covidst_dist.report.groups import side_by_side
-from covidst_dist.report.ranking import in_sample_cells
 from covidst_dist.report.tables import Table, in_periods, quoted
 from covidst_dist.sweep.results import Results
 
@@ -55,6 +57,10 @@ _CAPTIONS = {
         "Linear models of the areas' crude rates. They ignore spatial dependence, so the evidence "
         "is overstated where neighbours are alike."
     ),
+    "group_selection": (
+        "By group: the probability that a covariate matters, and its effect averaged over time."
+    ),
+    "occupied_groups": "How many groups have an area.",
     "area_trends": (
         "Each area's slope against the whole map. Stable means no clear difference from it."
     ),
@@ -79,6 +85,8 @@ _CAPTIONS = {
     "later_weeks": "Each area in the fit and in the weeks after it.",
     "residual_moran": "Moran's I of the leave-one-out residuals, by week.",
     "residual_ljung_box": "The Ljung-Box test of each area's leave-one-out residuals.",
+    "group_membership": "Each area's likeliest group, and its probability of each.",
+    "coefficient_paths": "Each group's effects by week, on the link scale.",
     "correlations": "Pairs of candidates, the most alike first.",
     "variable_selection_models": "The most probable models.",
     "joinpoint_tests": (
@@ -103,15 +111,24 @@ class Section:
     is_open: bool
 
 
+def has_risk_clusters(model: Mapping[str, Any]) -> bool:
+    """Whether `CLUSTER_CAVEAT` holds. Groups of coefficients are sampled, so not for them."""
+    return model["dbsc_order"] != "none"
+
+
 def sections(results: Results) -> Iterator[Section]:
-    analyses, clustered = results.analyses, list(in_sample_cells(results.comparison))
-    period = results.panel.period
+    analyses, period = results.analyses, results.panel.period
     for name in dict.fromkeys([*_CAPTIONS, *analyses]):
         if name not in analyses:
             continue
         table, caption = analyses[name], in_periods(_CAPTIONS.get(name, ""), period)
         title = name.replace("_", " ").capitalize()
-        if name in _OF_CHOSEN_CELLS and table.filter(regex="cell$").isin(clustered).any(axis=None):
+        cells = (
+            pd.unique(table.filter(regex="cell$").to_numpy().ravel())
+            if name in _OF_CHOSEN_CELLS
+            else []
+        )
+        if any(has_risk_clusters(results.fit(cell).model) for cell in cells):
             caption += f" A model here has clusters. {CLUSTER_CAVEAT}"
         if name in _OF_CHOSEN_CELLS and "first_cell" in table:
             first, second = analyses["class_cross_table"][_PAIR].iloc[0]

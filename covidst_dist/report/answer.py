@@ -11,7 +11,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
-from covidst_dist.report.analyses import CLUSTER_CAVEAT
+from covidst_dist.report.analyses import CLUSTER_CAVEAT, has_risk_clusters
 from covidst_dist.report.areas import area_names, reference_level
 from covidst_dist.report.axis import linearised
 from covidst_dist.report.chart import Chart
@@ -153,7 +153,7 @@ def cautions(results: Results) -> Iterator[str]:
     for message in comparison["message"][is_best].dropna():
         if message:
             yield f"About the best model: {message}"
-    if results.best is not None and "cluster" in results.fit(results.best).dataset:
+    if results.best is not None and has_risk_clusters(results.fit(results.best).model):
         yield f"The best model has clusters. {CLUSTER_CAVEAT}"
     has_failed = comparison["status"] == "failed"
     is_unranked = comparison["rank"].isna() & ~is_baseline(comparison)

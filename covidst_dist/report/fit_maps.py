@@ -61,7 +61,7 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
         when = f" in the {panel.period}" if panel.shape[1] > 1 else ""
         yield category_layer(f"Risk class{when}", classes, CLASSES)
 
-    if "cluster" in fit.dataset:
+    if "cluster_effect_mean" in fit.dataset:
         yield cluster_layer(fit.dataset["cluster"].values, panel.graph)
         effect = fit.dataset["cluster_effect_mean"].values
         yield contrast_layer(f"{measure} from the cluster term alone", effect, scale.is_ratio)

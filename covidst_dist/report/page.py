@@ -7,7 +7,7 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.summary import summarise
 from covidst_dist.report import answer
-from covidst_dist.report.analyses import CLUSTER_CAVEAT, sections
+from covidst_dist.report.analyses import CLUSTER_CAVEAT, has_risk_clusters, sections
 from covidst_dist.report.areas import ranked_areas
 from covidst_dist.report.contents import PAGES, PARTS
 from covidst_dist.report.curves import figures
@@ -42,26 +42,27 @@ def fit_figures(panel: Panel, fit: Fit) -> dict[str, Any]:
 
 
 def _model_sweep_page(results: Results) -> Page:
+    fit = None if results.best is None else results.fit(results.best)
+    parts = [part for build in PARTS if (part := build(results, fit))]
     context: dict[str, Any] = {
         "title": results.title,
         "period": results.panel.period,
         "winner": answer.winner(results),
-        "cautions": list(answer.cautions(results)),
+        "cautions": [*answer.cautions(results), *(words for it in parts for words in it.cautions)],
+        "parts": parts,
+        "maps": None,
         "notes": results.notes,
         "ranking": Ranking.of(results.comparison, results.grid_keys),
         "best": None,
         "analyses": list(sections(results)),
         "data": summarise(results.panel),
     }
-    if results.best is not None:
-        fit = results.fit(results.best)
-        parts = [part for build in PARTS if (part := build(results, fit))]
+    if results.best is not None and fit is not None:
         layers = [layer for part in parts for layer in part.layers]
         best = _best_cell(results, results.best, fit)
         best["findings"][answer.ALSO] += [words for part in parts for words in part.findings]
-        context["cautions"] += [words for part in parts for words in part.cautions]
         maps = fit_maps(results.panel, fit, results.analyses, layers)
-        context |= {"best": best, "parts": parts, "maps": maps}
+        context |= {"best": best, "maps": maps}
     return Page("page.html", context)
 
 
@@ -81,7 +82,7 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
         "findings": answer.findings(results, fit, forest, areas, overall),
         "description": in_plain_words(fit.model, scale_of(fit).quantity, panel.period),
         "forest": forest,
-        "caveat": CLUSTER_CAVEAT if "cluster" in fit.dataset else "",
+        "caveat": CLUSTER_CAVEAT if has_risk_clusters(fit.model) else "",
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),
         "areas": Table.of(areas.head(10)),
         "is_weekly": is_weekly,

@@ -63,10 +63,15 @@ def results_of(
     fit = Fit(dataset.assign_attrs(**tables, hyperparameters=[]))
     comparison = pd.DataFrame(cells, columns=list(cells[0] if cells else cell("")))
     defaults = {"title": "Test", "grid_keys": [], "analyses": {}, "pending": [], "notes": []}
+    learners = [row["cell"] for row in cells if row["in_sample"]]
     return SimpleNamespace(
         panel=panel,
         comparison=comparison.astype({"rank": "Int64"}),
         best=next((row["cell"] for row in cells if row["rank"]), None),
-        fit=lambda name: fit.as_cell(fit.model | {"restricted": "restricted" in name}),
+        fit=lambda name: fit.as_cell(
+            fit.model
+            | {"restricted": "restricted" in name}
+            | ({"dbsc_order": 1} if clusters is not None or name in learners else {})
+        ),
         **defaults | {"labels": {}} | fields,
     )
