@@ -67,11 +67,13 @@ def user_columns(history: History) -> Features:
 
 
 def overall_signals(history: History, level: Array) -> Features:
-    """By week: the course of the overall level, and of testing."""
+    """By week: the course of the overall level and of testing, and the calendar."""
     growth = level - lagged(level, 1)
     found = {"overall growth": growth, "overall growth, lag 1": lagged(growth, 1)}
     if history.is_share:
         found["overall change in trials"] = _change(np.log(history.latest_size.sum(axis=0)))
+    if (history.weeks[1] - history.weeks[0]).days == 1:
+        found |= {f"weekday {day}": 1.0 * (history.weeks.dayofweek == day) for day in range(7)}
     if (history.weeks[-1] - history.weeks[0]).days >= _DAYS_FOR_SEASONS:
         angle = 2 * np.pi * history.weeks.dayofyear.to_numpy() / 365.25
         for cycles in (1, 2):

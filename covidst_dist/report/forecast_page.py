@@ -122,14 +122,16 @@ class _Outlook:
             1 if self._is_share else self._per / self._history.latest_size[:, -1]
         )
         titles = {"mean": f"Forecast {what}", "q975": "The top of its 95% interval"}
-        coming = {title: factor * ahead[column].to_numpy() for column, title in titles.items()}
+        layers = [
+            level_layer(title, factor * ahead[column].to_numpy(), self._is_share)
+            for column, title in titles.items()
+        ]
         weekly = {"Forecast": factor[:, None] * mean, "Observed": factor[:, None] * observed}
-        layers = []
-        # Each pair of maps shares its classes, so that colours can be compared.
-        for pair in coming, {f"{kind} {what}": values for kind, values in weekly.items()}:
-            both = level_layer("", np.array(list(pair.values())), self._is_share)
-            layers += [replace(both, title=title, values=values) for title, values in pair.items()]
-        return layers
+        # These two share their classes, so that colours can be compared.
+        both = level_layer("", np.array(list(weekly.values())), self._is_share)
+        return layers + [
+            replace(both, title=f"{kind} {what}", values=values) for kind, values in weekly.items()
+        ]
 
     def _listed(self, worst: pd.DataFrame) -> pd.DataFrame:
         table = pd.DataFrame({"rank": worst["rank"], "area": worst["area"].map(self._names)})

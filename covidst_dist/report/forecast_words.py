@@ -41,6 +41,8 @@ def headline(results: ForecastResults) -> str:
 def record(results: ForecastResults) -> Iterator[str]:
     """How the leading forecaster has done."""
     period, areas = results.panel.period, results.panel.shape[0]
+    of_naive = results.forecast_scores.query("forecaster == 'naive'")
+    of_naive = of_naive.set_index("horizon")["top10_named"]
     for row in _scores_of_best(results).to_dict("records"):
         words = (
             f"{counted(row['horizon'], period).capitalize()} ahead, over "
@@ -48,9 +50,11 @@ def record(results: ForecastResults) -> Iterator[str]:
             f"{row['coverage_95']:.0%} of the outcomes."
         )
         if areas > TOP:
+            by_naive = of_naive.get(row["horizon"])
             words += (
-                f" It named {row['top10_named']:.1f} of the ten worst areas on average, where "
-                f"chance would name {TOP * TOP / areas:.1f}."
+                f" It named {row['top10_named']:.1f} of the ten worst areas on average; chance "
+                f"would name {TOP * TOP / areas:.1f}"
+                + (f", and repeating the last value named {by_naive:.1f}." if by_naive else ".")
             )
         yield words + _against_naive(results, row["horizon"], row["relative_wis"])
 
