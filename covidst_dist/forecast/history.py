@@ -10,6 +10,7 @@ import pandas as pd
 from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.graph import Graph
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.expected import UNSCALED
 from covidst_dist.model.likelihoods import LIKELIHOODS, Likelihood
 
 
@@ -138,6 +139,5 @@ def expected_is_derived(panel: Panel) -> bool:
 
 def exposure_column(panel: Panel) -> str | None:
     """What counts are set against: the user's own expected counts, or else the population."""
-    if "expected" in panel.columns and not expected_is_derived(panel):
-        return "expected"
-    return "population" if "population" in panel.columns else None
+    names = ["population"] if expected_is_derived(panel) else [UNSCALED, "expected", "population"]
+    return next((name for name in names if name in panel.columns), None)

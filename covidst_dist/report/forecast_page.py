@@ -31,7 +31,6 @@ _FEATURES_SHOWN = 12
 #: By what the counts are set against: the name of their rate, and its multiplier.
 _RATES = {
     "population": ("cases per 100,000 people", 100_000),
-    "expected": ("cases over expected", 1),
     None: ("cases", 1),
 }
 _HEADINGS = {
@@ -78,7 +77,7 @@ class _Outlook:
         self._quantity = "Positivity (%)" if self._is_share else "Cases"
         #: From the target to what the charts and the list show.
         self._scale = 100 if self._is_share else 1
-        self._rate, self._per = _RATES[exposure_column(self._panel)]
+        self._rate, self._per = _RATES.get(exposure_column(self._panel), ("cases over expected", 1))
 
     def context(self) -> dict[str, Any]:
         worst = nearest(self._results.forecast_ranking)
@@ -109,7 +108,7 @@ class _Outlook:
             "ranked_by": "positivity" if self._is_share else self._rate,
             "maps": Maps.of(self._panel, layers, weeks=list(self._weeks), curves=curves),
             "worst": Table.of(self._listed(worst), "forecast_ranking.csv", _AREAS_LISTED),
-            "fans": [fan(area) for area in worst["area"].head(TOP)],
+            "forecasts_by_area": [fan(area) for area in worst["area"].head(TOP)],
         }
 
     def _by_area_and_week(self, column: str) -> Array:
@@ -121,7 +120,7 @@ class _Outlook:
         factor = np.ones(len(ahead)) * (
             1 if self._is_share else self._per / self._history.latest_size[:, -1]
         )
-        titles = {"mean": f"Forecast {what}", "q975": "The top of its 95% interval"}
+        titles = {"mean": f"Forecast {what}", "q975": f"Forecast {what}: top of the 95% interval"}
         layers = [
             level_layer(title, factor * ahead[column].to_numpy(), self._is_share)
             for column, title in titles.items()
@@ -130,7 +129,8 @@ class _Outlook:
         # These two share their classes, so that colours can be compared.
         both = level_layer("", np.array(list(weekly.values())), self._is_share)
         return layers + [
-            replace(both, title=f"{kind} {what}", values=values) for kind, values in weekly.items()
+            replace(both, title=f"{kind} {what} by {self._panel.period}", values=values)
+            for kind, values in weekly.items()
         ]
 
     def _listed(self, worst: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ _NAMED = 5
 _FEW_WEEKS = 10
 _LEAST_COVERAGE = 0.9
 _SIGNIFICANT = 0.05
+_ROUNDING = 0.05
 
 
 def conclusion(results: ForecastResults) -> list[str]:
@@ -29,20 +30,26 @@ def conclusion(results: ForecastResults) -> list[str]:
 def headline(results: ForecastResults) -> str:
     if results.best is None:
         return "There is no forecast yet."
-    worst = nearest(results.forecast_ranking).head(_NAMED)
+    areas, is_share = nearest(results.forecast_ranking), results.history.is_share
     names = dict(zip(results.panel.areas, area_names(results.panel), strict=True))
-    what = "positivity" if results.history.is_share else "rate of cases"
+    worst = [
+        f"{names[area]} at {mean:.1%}" if is_share else f"{names[area]} with {text(mean)} cases"
+        for area, mean in areas[["area", "mean"]].head(_NAMED).to_numpy()
+    ]
+    overall = (
+        f"The average area is at {areas['mean'].mean():.1%}."
+        if is_share
+        else f"All areas together have {areas['mean'].sum():,.0f}."
+    )
     return (
-        f"For the {results.panel.period} of {text(worst['week'].iloc[0])}, {results.best} expects "
-        f"the highest {what} in {listed(worst['area'].map(names))}."
+        f"For the {results.panel.period} of {text(areas['week'].iloc[0])}, {results.best} expects "
+        f"the highest {'positivity' if is_share else 'rate of cases'} in {listed(worst)}. {overall}"
     )
 
 
 def record(results: ForecastResults) -> Iterator[str]:
     """How the leading forecaster has done."""
     period, areas = results.panel.period, results.panel.shape[0]
-    of_naive = results.forecast_scores.query("forecaster == 'naive'")
-    of_naive = of_naive.set_index("horizon")["top10_named"]
     for row in _scores_of_best(results).to_dict("records"):
         words = (
             f"{counted(row['horizon'], period).capitalize()} ahead, over "
@@ -50,7 +57,7 @@ def record(results: ForecastResults) -> Iterator[str]:
             f"{row['coverage_95']:.0%} of the outcomes."
         )
         if areas > TOP:
-            by_naive = of_naive.get(row["horizon"])
+            by_naive = _named_by_naive(results, row["horizon"])
             words += (
                 f" It named {row['top10_named']:.1f} of the ten worst areas on average; chance "
                 f"would name {TOP * TOP / areas:.1f}"
@@ -74,6 +81,11 @@ def doubts(results: ForecastResults) -> Iterator[str]:
     origin, last = results.forecast_ranking["origin"].iloc[0], results.last_origin
     if origin < last:
         yield f"The latest forecast is from {text(origin)}, though the data runs to {text(last)}."
+    if _is_order_uncertain(results):
+        yield (
+            "The areas differ little beside their intervals: even the first on the list has more "
+            "than one chance in four of ending below what is forecast for the average area."
+        )
     if scores.empty:
         yield f"No past {period} was scored. Set `first` to see how far to trust the forecasts."
     elif (weeks := scores["weeks"].max()) < _FEW_WEEKS:
@@ -82,6 +94,8 @@ def doubts(results: ForecastResults) -> Iterator[str]:
         ahead = f"{counted(row['horizon'], period).capitalize()} ahead"
         if row["coverage_95"] < _LEAST_COVERAGE:
             yield f"{ahead}, the 95% intervals are too narrow: they held {row['coverage_95']:.0%}."
+        if row["top10_named"] < _named_by_naive(results, row["horizon"]) - _ROUNDING:
+            yield f"{ahead}, repeating the last value has named more of the ten worst areas."
         if row["relative_wis"] > 1:
             yield f"{ahead}, {results.best} has done worse than repeating the last value."
     if warned := (results.comparison["status"] == "warning").sum():
@@ -95,6 +109,20 @@ def nearest(table: pd.DataFrame) -> pd.DataFrame:
 
 def _scores_of_best(results: ForecastResults) -> pd.DataFrame:
     return results.forecast_scores[results.forecast_scores["forecaster"] == results.best]
+
+
+def _named_by_naive(results: ForecastResults, horizon: int) -> float:
+    """Or 0 without that forecaster."""
+    scores = results.forecast_scores.set_index(["forecaster", "horizon"])["top10_named"]
+    return float(scores.get(("naive", horizon), 0.0))
+
+
+def _is_order_uncertain(results: ForecastResults) -> bool:
+    """Whether even the worst area has a fair chance of ending below the average."""
+    areas = nearest(results.forecast_ranking)
+    measure = areas["mean" if results.history.is_share else "rate"]
+    worst = areas.iloc[0]
+    return len(areas) > 1 and worst["q25"] * measure.iloc[0] < worst["mean"] * measure.mean()
 
 
 def _against_naive(results: ForecastResults, horizon: int, relative_wis: float) -> str:

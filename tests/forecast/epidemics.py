@@ -6,6 +6,12 @@ from scipy.special import expit
 
 from covidst_dist.core.panel import Panel
 from covidst_dist.forecast.history import History
+from covidst_dist.sweep.dispatch.tasks import missing_tasks
+from covidst_dist.sweep.ensembles import store_ensembles
+from covidst_dist.sweep.prepare import prepare
+from covidst_dist.sweep.results import Results
+from covidst_dist.sweep.store.results_folder import ResultsFolder
+from covidst_dist.sweep.sweep_file import read_sweep
 from tests.maps import lattice
 
 
@@ -39,3 +45,14 @@ def as_data(panel, weeks=None):
     table = panel.dataset.drop_vars("edges").isel(week=slice(weeks)).to_dataframe().reset_index()
     links = pd.DataFrame(panel.areas.to_numpy()[panel.graph.edges], columns=["area", "neighbour"])
     return {"counts": table, "graph": links}
+
+
+def run_here(sweep, folder):
+    """A sweep's results, without the wait for workers."""
+    prepared, store = prepare(read_sweep(sweep)), ResultsFolder(folder)
+    plan, panel = prepared.plan, prepared.panel
+    store.begin(plan, panel, None)
+    for task in missing_tasks(plan, panel, ()):
+        store.publish_fit(task.fit, task.work.compute(panel, 0), seed=0, panel_digest="")
+    store_ensembles(store, plan, panel)
+    return Results(folder)

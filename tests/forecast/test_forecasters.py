@@ -40,7 +40,8 @@ def awkward(kind):
         gaps = np.zeros(panel.shape, bool)
         gaps[0] = gaps[1, :-1] = gaps[:, [0, 4, -1]] = True
         unknown = {name: np.where(gaps, np.nan, panel.grid(name)) for name in ("trials", "signal")}
-        return with_columns(hide(panel, gaps), **unknown, noise=np.full(panel.shape, np.nan))
+        begins_late = np.where(np.arange(10) < 7, np.nan, panel.grid("noise"))
+        return with_columns(hide(panel, gaps), **unknown, noise=begins_late)
     if kind == "one area":
         columns = {name: panel.grid(name)[:1, :3] for name in ("signal", "noise", "population")}
         return Panel.from_arrays(Graph(1, []), count[:1, :3], **columns)

@@ -6,13 +6,9 @@ from hypothesis import strategies as st
 from covidst_dist.forecast import features
 from covidst_dist.forecast.levels import overall_level
 from covidst_dist.forecast.origins import OriginForecast
-from covidst_dist.sweep.dispatch.tasks import missing_tasks
-from covidst_dist.sweep.ensembles import store_ensembles
 from covidst_dist.sweep.prepare import prepare
-from covidst_dist.sweep.results import Results
-from covidst_dist.sweep.store.results_folder import ResultsFolder
 from covidst_dist.sweep.sweep_file import read_sweep
-from tests.forecast.epidemics import as_data, epidemic, history_of
+from tests.forecast.epidemics import as_data, epidemic, history_of, run_here
 
 WEEKS = 12
 EVERY = ["naive", "arima", "random_forest", "boosting", "bayes", "gaussian_bym"]
@@ -58,15 +54,6 @@ def test_no_change_after_an_origin_changes_its_forecast(name, is_share, origin, 
     assert before.dataset.equals(after.dataset)
 
 
-def forecasts_in_this_process(folder, data, **forecast):
-    sweep, store = prepared(data, **forecast), ResultsFolder(folder)
-    store.begin(sweep.plan, sweep.panel, None)
-    for task in missing_tasks(sweep.plan, sweep.panel, ()):
-        store.publish_fit(task.fit, task.work.compute(sweep.panel, 0), seed=0, panel_digest="")
-    store_ensembles(store, sweep.plan, sweep.panel)
-    return Results(folder)
-
-
 @settings(max_examples=3, deadline=None, derandomize=True)
 @given(st.booleans(), st.integers(0, 1), st.integers(0, 2**31))
 def test_nor_the_ensembles_weights_and_provisional_weeks_are_unseen(
@@ -76,7 +63,7 @@ def test_nor_the_ensembles_weights_and_provisional_weeks_are_unseen(
     asked = {"forecasters": ["naive", "arima", "ensemble"], "provisional": provisional}
     asked["first"] = weeks[-3].date()
     before, after = (
-        forecasts_in_this_process(tmp_path_factory.mktemp("out"), each, **asked)
+        run_here({"data": each, "forecast": asked}, tmp_path_factory.mktemp("out"))
         for each in (data, spoilt(data, weeks[-2 - provisional], seed))
     )
     assert (before.forecast_weights["weight"] != 0.5).any()

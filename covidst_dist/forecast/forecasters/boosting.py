@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from covidst_dist.core.arrays import Array
@@ -17,6 +18,8 @@ _TREES = (25, 50, 100, 200)
 def _learn(
     x: Array, y: Array, weights: Array, seed: int, settings: dict[str, Any] | None
 ) -> Iterator[Candidate]:
+    # A column may begin only in later weeks, and the library cannot bin one that is all gaps.
+    x = np.where(np.isnan(x).all(axis=0), 0.0, x)
     for depth in [settings["max_depth"]] if settings else _DEPTHS:
         booster = HistGradientBoostingRegressor(
             learning_rate=0.03,
