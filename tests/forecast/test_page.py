@@ -25,7 +25,7 @@ def results(tmp_path_factory):
 
 
 def test_the_map_and_the_list_show_the_coming_weeks_rates(results):
-    latest = results.forecasts.query("forecaster == @results.best and week == '2020-03-30'")
+    latest = results.forecasts.query("forecaster == @results.best and origin >= '2020-03-23'")
     rates = 1e5 * latest.query("horizon == 1")["mean"].to_numpy() / PANEL.grid("population")[:, 0]
     context = page_of(results).context
     np.testing.assert_allclose(context["maps"].layers[0].values, rates)
