@@ -9,7 +9,9 @@ import pandas as pd
 from covidst_dist.report.tables import Table
 
 MOST_CELLS = 1000
-_FLATTERED = ("dic", "waic", "ls", "dss", "dss_in_sample", "dic3", "mpl", "mspe")
+#: The criteria by which Ma et al. (2022) choose a number of groups.
+_OF_GROUPS = ("dic3", "mpl", "mspe")
+_FLATTERED = ("dic", "waic", "ls", "dss", "dss_in_sample", *_OF_GROUPS)
 _RATE_ERRORS = ["held_out_rmse", "held_out_mae", "rmse", "mae"]
 _NUMERICAL_ERROR = "ls_numerical_error"
 
@@ -82,6 +84,7 @@ class Ranking:
         # A cell's name already states its settings.
         omitted = [*leading, "fit", "message", "ranked_by", "in_sample", *grid_keys]
         omitted += _RATE_ERRORS if numerical_error(fits) else [*_RATE_ERRORS, _NUMERICAL_ERROR]
+        omitted += [] if "coefficient_clusters" in grid_keys else _OF_GROUPS
         if score is _HELD_OUT:
             # These would set flattered scores against honest ones.
             omitted += [_LEAVE_ONE_OUT.gap, _LEAVE_ONE_OUT.error]
