@@ -72,8 +72,8 @@ def devices() -> None:
             row(f"{areas} x {weeks}", runner.device.device_kind, count, *times)
 
 
-def beside_jags(sweeps: int = 2000) -> None:
-    """JAGS starts at the planted groups, which it could not find; our sampler starts at random."""
+def beside_jags(sweeps: int = 1000) -> None:
+    """JAGS is given the planted groups and paths to start from; our sampler starts at random."""
     heading(
         "Counts", "Sampler", "Seconds", "R-hat", "Least ESS", "Median ESS", "Least ESS a second"
     )
@@ -90,7 +90,7 @@ def beside_jags(sweeps: int = 2000) -> None:
         latent = GroupedModel(replace(truth.model, prior=PRIOR), truth.panel)
         show(expected, "covidst", time.perf_counter(), sample(latent, 0)[0].draws)
         started = time.perf_counter()
-        show(expected, "JAGS", started, run_jags(latent, [truth.group] * CHAINS, sweeps, 4))
+        show(expected, "JAGS", started, run_jags(latent, truth.group, truth.paths, sweeps, 2))
 
 
 def scaling() -> None:

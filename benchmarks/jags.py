@@ -10,8 +10,9 @@ import pandas as pd
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.threads import in_threads
 from covidst_dist.inference.groups.design import Data
+from covidst_dist.inference.groups.sampler import CHAINS
 from covidst_dist.inference.groups.sweep import Record
-from covidst_dist.model.groups import GroupedModel
+from covidst_dist.model.groups import GroupedModel, path_effects
 from covidst_dist.model.laplacian import laplacian
 
 #: The `prior` that the model below states. It also needs `space: bym`, `time: [ar1, iid]`, and a
@@ -64,9 +65,9 @@ _MONITORED = ("z", "d", "beta", "sd", "r", "v", "eta")
 
 
 def run_jags(
-    latent: GroupedModel, partitions: list[Array], sweeps: int, thinning: int = 1
+    latent: GroupedModel, group: Array, paths: Array, sweeps: int, thinning: int = 1
 ) -> Record:
-    """A chain from each partition, with as many sweeps of warm-up. Chains share the cores."""
+    """Chains from these groups and paths, after as many sweeps of warm-up. They share the cores."""
     data, graph = Data.of(latent), latent.support.graph
     (n, columns, weeks), groups, edges = data.covariates.shape, latent.groups, len(graph.edges)
     given = {
@@ -78,9 +79,11 @@ def run_jags(
     }
     shapes = (n,), (groups, columns), (groups, columns, weeks), (4,), (), (n,), (n, weeks)
 
+    levels = (data.peak - path_effects(data.covariates, group, paths)).mean(axis=1)
+
     def chain(seed: int) -> list[Array]:
-        start = {"z": partitions[seed] + 1, "d": np.ones(shapes[1]), "sd": np.full(4, 0.3)}
-        start |= {"sl": np.full(shapes[1], 0.2), "v": data.peak.mean(axis=1), ".RNG.seed": seed + 1}
+        start = {"z": group + 1, "d": paths.any(axis=2) * 1, "lam": paths, "sd": np.full(4, 0.3)}
+        start |= {"sl": np.full(shapes[1], 0.2), "v": levels, ".RNG.seed": seed + 1}
         script = [
             *("model in model.bug", "data in data.R", "compile", "parameters in start.R"),
             *("initialize", f"adapt {sweeps // 2}", f"update {sweeps // 2}"),
@@ -104,7 +107,7 @@ def run_jags(
         parts = np.split(rows, np.cumsum([np.prod(shape, dtype=int) for shape in shapes])[:-1])
         return [p.T.reshape(-1, *s, order="F") for p, s in zip(parts, shapes, strict=True)]
 
-    chains = list(in_threads(chain, range(len(partitions))))
+    chains = list(in_threads(chain, range(CHAINS)))
     z, d, beta, sd, rho, level, eta = (np.stack(parts) for parts in zip(*chains, strict=True))
     log_likelihood = (data.y * eta - data.size * np.exp(eta)).sum(axis=(2, 3))
     values = np.dstack([sd[..., :3], rho, sd[..., 3]])

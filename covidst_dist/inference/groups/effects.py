@@ -11,17 +11,10 @@ import numpy as np
 from jax import Array
 from scipy.linalg import block_diag
 
-from covidst_dist.inference.groups.state import (
-    State,
-    chance,
-    cholesky,
-    choose,
-    half_log_det,
-    log_uniform,
-    normals,
-    solve,
-)
+from covidst_dist.inference.groups.metropolis import chance, choose, log_uniform, normals
+from covidst_dist.inference.groups.state import State
 from covidst_dist.inference.groups.surrogate import Evidence, Surrogate
+from covidst_dist.inference.groups.triangular import cholesky, half_log_det, solve
 from covidst_dist.model.maths import Number
 
 _THETA_STEPS = 16

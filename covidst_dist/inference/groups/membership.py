@@ -10,17 +10,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from covidst_dist.inference.groups.state import (
-    State,
-    cholesky,
-    choose,
-    gumbel,
-    half_log_det,
-    log_uniform,
-    normals,
-    solve,
-)
+from covidst_dist.inference.groups.metropolis import choose, gumbel, log_uniform, normals
+from covidst_dist.inference.groups.state import State
 from covidst_dist.inference.groups.surrogate import Surrogate
+from covidst_dist.inference.groups.triangular import cholesky, half_log_det, solve
 from covidst_dist.model.groups import path_effects
 from covidst_dist.model.maths import Number
 

@@ -10,17 +10,10 @@ from jax.scipy.special import logsumexp
 from jax.scipy.stats import norm
 
 from covidst_dist.inference.groups.design import Design
-from covidst_dist.inference.groups.state import (
-    State,
-    chance,
-    choose,
-    gumbel,
-    half_log_det,
-    log_uniform,
-    normals,
-    solve,
-)
+from covidst_dist.inference.groups.metropolis import chance, choose, gumbel, log_uniform, normals
+from covidst_dist.inference.groups.state import State
 from covidst_dist.inference.groups.surrogate import Evidence, Surrogate
+from covidst_dist.inference.groups.triangular import half_log_det, solve
 
 #: Where a newly included path's theta is proposed, from its priors' starts, and how widely.
 _BIRTH_SHIFT, _BIRTH_SD = np.array([-1.0, 0.5]), 1.7

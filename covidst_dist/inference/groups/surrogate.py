@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from covidst_dist.inference.groups.design import Data, Design
-from covidst_dist.inference.groups.state import State, cholesky
+from covidst_dist.inference.groups.state import State
+from covidst_dist.inference.groups.triangular import cholesky
 from covidst_dist.model.groups import path_effects
 from covidst_dist.model.maths import Number
 

@@ -19,12 +19,13 @@ from jax import Array
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.effects import LEAPS, Joint, move_effects, move_spread
 from covidst_dist.inference.groups.membership import move_areas
+from covidst_dist.inference.groups.metropolis import choose
 from covidst_dist.inference.groups.paths import (
     move_noise_sd,
     move_path_hyperparameters,
     move_selection,
 )
-from covidst_dist.inference.groups.state import State, choose
+from covidst_dist.inference.groups.state import State
 from covidst_dist.inference.groups.surrogate import Sites, Surrogate
 from covidst_dist.inference.groups.weights import Candidates, move_weights
 from covidst_dist.model.maths import Number

@@ -9,7 +9,8 @@ from jax import Array
 from jax.scipy.special import logsumexp
 
 from covidst_dist.inference.groups.design import Design
-from covidst_dist.inference.groups.state import State, chance, choose, gumbel, log_uniform, normals
+from covidst_dist.inference.groups.metropolis import chance, choose, gumbel, log_uniform, normals
+from covidst_dist.inference.groups.state import State
 from covidst_dist.model.maths import Number
 
 _CANDIDATES = 6
