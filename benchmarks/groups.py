@@ -4,9 +4,13 @@
 libraries, and `jags` the program of that name.
 """
 
+import os
 import sys
 import time
 from dataclasses import replace
+
+# As in a sweep's workers and in `covidst_dist.fit`: BLAS's threads would starve the chains'.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import jax
 import numpy as np

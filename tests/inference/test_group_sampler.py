@@ -14,6 +14,7 @@ from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sweep import Chain, Record, annealing, settled, tuning
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
+from tests.blas import one_blas_thread  # noqa: F401
 from tests.maps import blank_panel, hide, path, suppress_small_counts, with_columns
 
 AREAS, WEEKS, GROUPS, INTERCEPT_SD = 4, 3, 2, 0.5

@@ -22,6 +22,7 @@ from covidst_dist.scoring.held_out import score_held_out
 from covidst_dist.scoring.ranking import rank
 from covidst_dist.scoring.splits import Split
 from covidst_dist.sweep.grid import expand
+from tests.blas import one_blas_thread  # noqa: F401
 from tests.maps import blank_panel, path, with_columns
 
 TRUTH = planted(30, 8, 3, columns=3, seed=5)
