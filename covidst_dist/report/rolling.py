@@ -4,6 +4,7 @@ import pandas as pd
 
 from covidst_dist.core.errors import counted
 from covidst_dist.core.fit import Fit
+from covidst_dist.forecast.significance import compare
 from covidst_dist.report.html import Part
 from covidst_dist.report.score_charts import MOST_LINES, score_chart
 from covidst_dist.report.tables import Table, quoted
@@ -26,13 +27,6 @@ def rolling_part(results: Results, best: Fit) -> Part | None:
         if len(gaps):
             charts.append(score_chart(title, gaps if len(ranked) > 1 else by_week.loc[gaps.index]))
     totals = ranked["next_week_ls"].dropna()
-    findings = []
-    if len(totals) > 1:
-        weeks = counted(results.rolling.dropna(subset="next_week_ls")["week"].nunique(), period)
-        findings.append(
-            f"Refitted {period} by {period}, {quoted(totals.idxmin())} best predicted the "
-            f"following {period}, over {weeks} in all."
-        )
     table = leaders.join(totals.rename(f"total LS of the following {period}s")).reset_index()
     content = {
         "charts": charts,
@@ -41,4 +35,20 @@ def rolling_part(results: Results, best: Fit) -> Part | None:
         "shown": min(len(ranked), MOST_LINES),
         "period": period,
     }
-    return Part("rolling.html", content, findings=findings)
+    return Part("rolling.html", content, findings=_findings(results, totals))
+
+
+def _findings(results: Results, totals: pd.Series) -> list[str]:
+    """The leader on the following week, set against the best cell or else the runner-up."""
+    if len(totals) < 2:
+        return []
+    leader, second = totals.sort_values(kind="stable").index[:2]
+    rival = results.best if results.best != leader and results.best in totals else second
+    by_week = results.rolling.pivot(index="week", columns="cell", values="next_week_ls")
+    gaps, period = (by_week[rival] - by_week[leader]).dropna(), results.panel.period
+    is_real = compare(gaps.to_numpy(), "two-sided").get("ar1_p", 1.0) < 0.05
+    return [
+        f"Refitted {period} by {period}, {quoted(leader)} best predicted the following {period}: "
+        f"its log score over {counted(len(gaps), period)} is {gaps.sum():,.1f} below that of "
+        f"{quoted(str(rival))}, {'which is more than' if is_real else 'which may be'} chance."
+    ]

@@ -32,7 +32,10 @@ def test_each_week_has_the_criteria_of_a_fit_that_never_saw_later_ones(results):
         assert table.loc[("bym2", "2020-02-03"), score] == pytest.approx(alone[score], rel=1e-6)
     totals = results.comparison.set_index("space")["next_week_ls"]
     assert totals["bym2"] == pytest.approx(table.loc["bym2", "next_week_ls"].sum())
-    assert "best predicted the following week" in results.store.files.read("report.html").decode()
+    said = (
+        f"2 weeks is {totals['none'] - totals['bym2']:,.1f} below that of “space=none”, which may"
+    )
+    assert said in results.store.files.read("report.html").decode()
 
 
 def test_the_following_week_is_scored_by_its_exact_predictive_probability(results):
