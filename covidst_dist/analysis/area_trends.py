@@ -35,7 +35,7 @@ class AreaTrends(Request):
                 stable,
             ),
             probability_increasing=rising,
-            measure=f"{study.scale.measure} per week",
+            measure=f"{study.scale.measure} per {study.panel.period}",
             **summary(study.scale.contrast(slopes)),
         )
         if not slopes.any():

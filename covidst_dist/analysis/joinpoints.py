@@ -15,6 +15,8 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
 
+_EVERY = {"day": "daily", "week": "weekly", "month": "monthly"}
+
 
 @dataclass(frozen=True)
 class BrokenLine:
@@ -69,10 +71,11 @@ class Joinpoints(Request):
         ends = np.array([0, *line.knots, len(weeks) - 1])
         slopes = np.diff(line.fitted[ends]) / np.diff(ends)
         segments = pd.DataFrame({"start": weeks[ends[:-1]], "end": weeks[ends[1:]]})
+        change = f"{_EVERY[study.panel.period]}_change"
         if scale.is_ratio:
-            segments["weekly_change_percent"] = 100 * np.expm1(slopes)
+            segments[f"{change}_percent"] = 100 * np.expm1(slopes)
         else:
-            segments["weekly_change"] = slopes
+            segments[change] = slopes
         return {
             "joinpoints": segments,
             "joinpoint_tests": tests,

@@ -87,3 +87,11 @@ def test_rounding_errors_make_no_joinpoints(curve, segments):
 def test_a_gaussian_curve_changes_by_differences():
     segments = run("joinpoints", study_of(-3.0 * np.arange(9), "gaussian"))["joinpoints"]
     assert list(segments["weekly_change"]) == pytest.approx([-3])
+
+
+def test_a_change_is_named_after_the_panels_period():
+    study = study_of(np.log(2) * np.arange(9))
+    study.panel.dataset.attrs["period"] = "month"
+    segments = run("joinpoints", study)["joinpoints"]
+    assert list(segments["monthly_change_percent"]) == pytest.approx([100])
+    assert set(run("area_trends", study)["area_trends"]["measure"]) == {"relative risk per month"}
