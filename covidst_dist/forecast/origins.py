@@ -46,7 +46,8 @@ class OriginForecast:
 
     def cost(self, panel: Panel) -> Cost:
         areas, cells = panel.shape[0], panel.shape[0] * (self.last_seen + 1)
-        seconds = 0.05 + FORECASTERS[self.forecaster].seconds_per_area * areas * len(self.leads)
+        entry = FORECASTERS[self.forecaster]
+        seconds = 0.02 + entry.seconds * (areas / 50) ** entry.growth * len(self.leads)
         return Cost(seconds, int(4e8 + cells * (1000 + 40 * len(self.features))), False)
 
     def compute(self, panel: Panel, seed: int, checkpoint: object = None) -> Fit:

@@ -1,9 +1,12 @@
 import re
 import shlex
 
+import pandas as pd
 import pytest
 
+from covidst_dist import Results
 from tests.clusters.slurm_rig import slurm_rig
+from tests.forecast.epidemics import run_here
 from tests.sweep.study import SPACES, Study, assert_same_table, finish, until
 
 pytestmark = pytest.mark.cluster
@@ -186,3 +189,16 @@ def test_workers_that_cannot_start_end_the_run_with_their_log(study):
     assert "ended before a worker joined" in output
     assert "modul: command not found" in output
     study.wait_for_the_end()
+
+
+def test_a_forecast_sweep_gives_the_forecasts_of_this_machine(study, tmp_path):
+    forecast = {
+        "first": "2021-02-08",
+        "features": ["x"],
+        "forecasters": ["naive", "bayes", "ensemble"],
+    }
+    study.configure(model=None, grid=None, forecast=forecast)
+    study.covidst("submit", study.site())
+    study.wait_for_the_end()
+    expected = run_here(study.sweep, tmp_path / "here").forecasts
+    pd.testing.assert_frame_equal(Results(study.out).forecasts, expected, rtol=1e-6)

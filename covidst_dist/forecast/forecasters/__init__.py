@@ -17,17 +17,18 @@ FORECAST_VERSION = 1
 
 class Forecaster(NamedTuple):
     takes_features: bool
-    #: Roughly, for each area and horizon. It only orders the work.
-    seconds_per_area: float
+    #: Roughly, for one horizon and 50 areas, and the power of the areas by which that grows.
+    seconds: float
+    growth: float
 
 
 FORECASTERS = {
-    "naive": Forecaster(False, 1e-4),
-    "arima": Forecaster(False, 3e-3),
-    "random_forest": Forecaster(True, 1e-2),
-    "boosting": Forecaster(True, 8e-3),
-    "bayes": Forecaster(True, 7e-3),
-    "gaussian_bym": Forecaster(True, 4e-3),
+    "naive": Forecaster(False, 0.005, 0.5),
+    "arima": Forecaster(False, 0.07, 1.0),
+    "random_forest": Forecaster(True, 0.6, 0.35),
+    "boosting": Forecaster(True, 0.4, 0.35),
+    "bayes": Forecaster(True, 0.25, 0.8),
+    "gaussian_bym": Forecaster(True, 0.05, 1.0),
 }
 #: It is made from the others' stored forecasts, so it has no module here.
 ENSEMBLE = "ensemble"
