@@ -1,5 +1,7 @@
 """The `covidst` command. Each command imports what it needs, so that help comes at once."""
 
+import atexit
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -249,6 +251,9 @@ def _conclude(results: "Results") -> None:
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and at exit, slows a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     # A scheduler's SIGTERM and a closed terminal then clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
