@@ -15,8 +15,8 @@ TEXT = pa.large_string()
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    #: Gives tidy text with "" for a blank, or floats with NaN.
-    load: Callable[[], pa.Array]
+    #: Gives tidy text with "" for a blank, which may be dictionary encoded, or floats with NaN.
+    read: Callable[[], pa.Array]
     is_text: bool
     #: Whether covidst worked these numbers out, so that none is a publisher's marker.
     is_computed: bool = False
@@ -31,16 +31,22 @@ class Column:
     def computed(cls, numbers: Array) -> "Column":
         return replace(cls.of(numbers.astype(float)), is_computed=True)
 
+    def load(self) -> pa.Array:
+        cells = self.read()
+        return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
     def take(self, kept: Array) -> "Column":
         """The cells under a mask, or at some positions, of which -1 gives a blank."""
 
-        def load() -> pa.Array:
+        def read() -> pa.Array:
             if kept.dtype == bool:
-                return self.load().filter(kept)
+                return self.read().filter(kept)
+            if kept.min(initial=0) >= 0:
+                return self.read().take(kept)
             cells = self.load().take(pa.array(kept, mask=kept < 0))
             return cells.fill_null("" if self.is_text else np.nan)
 
-        return replace(self, load=load)
+        return replace(self, read=read)
 
 
 def tidy(cell: object) -> str:
@@ -51,10 +57,19 @@ def tidy(cell: object) -> str:
 
 
 def tidied(texts: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(texts.type):
+        return tidied(texts.dictionary.cast(TEXT)).dictionary_encode().take(texts.indices)
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return pc.ascii_trim_whitespace(texts)
     coded = texts.dictionary_encode()
     return pa.array(map(tidy, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
+
+
+def tested(cells: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
+    """A test of each cell, made once for each distinct text where those are at hand."""
+    if pa.types.is_dictionary(cells.type):
+        return as_array(test(cells.dictionary))[as_array(cells.indices)]
+    return as_array(test(cells))
 
 
 def as_array(cells: pa.Array) -> Array:

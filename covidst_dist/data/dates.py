@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.data.cells import Column
+from covidst_dist.data.cells import Column, tested
 from covidst_dist.data.periods import DAY
 from covidst_dist.data.tables import Table
 
@@ -75,7 +75,8 @@ def is_date(text: str, declared: str | None) -> bool:
 
 def _without_times(table: Table, name: str) -> Table:
     """So that a line list has hundreds of distinct dates to read, and not millions."""
-    if not (table.is_text(name) and pc.any(pc.match_substring(table.arrow(name), ":")).as_py()):
+    cells = table.sound(name)
+    if not (cells.is_text and tested(cells.read(), lambda it: pc.match_substring(it, ":")).any()):
         return table
     days = pc.replace_substring_regex(table.arrow(name), _TIME_OF_DAY, "")
     return table.with_columns({name: Column(lambda: days, is_text=True)})

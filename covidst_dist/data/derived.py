@@ -31,8 +31,7 @@ def with_derived(table: Table, formulas: dict[str, str], settings: DataSettings)
     for name, formula in formulas.items():
         # A lone name copies its column, which may be one of text.
         if header := table.find(formula.strip("`")):
-            table.arrow(header)
-            table = table.with_columns({name: table.cells[header]})
+            table = table.with_columns({name: table.sound(header)})
             continue
         values, lost = _evaluate(table, name, formula, settings)
         if lost.any():

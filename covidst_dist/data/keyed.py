@@ -199,15 +199,22 @@ def within(region: Region, keyed: Keyed, *, may_be_wider: bool) -> Keyed:
 
 def groups(*keys: Array) -> tuple[Array, Array]:
     """The number of each row's combination of keys, and each combination's first row."""
-    group = np.zeros(len(keys[0]), np.int64)
+    rows, combinations = len(keys[0]), 1
+    group = np.zeros(rows, np.int64)
     for values in keys:
         codes, distinct = pd.factorize(
             values.view(np.int64) if values.dtype.kind == "M" else values
         )
-        group = group * len(distinct) + codes
-    # Sorting takes far less memory than a hash table of millions of combinations.
-    _, first, group = np.unique(group, return_index=True, return_inverse=True)
-    return group, first
+        group *= len(distinct)
+        group += codes
+        combinations *= len(distinct)
+    if combinations > 2 * rows:
+        _, first, group = np.unique(group, return_index=True, return_inverse=True)
+        return group, first
+    # A slot for every combination spares the sort.
+    first = np.full(combinations, rows)
+    np.minimum.at(first, group, np.arange(rows))
+    return (np.cumsum(first < rows) - 1)[group], first[first < rows]
 
 
 def check_unique(keyed: Keyed, **more_keys: Array) -> None:

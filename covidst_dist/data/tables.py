@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed, unknown
-from covidst_dist.data.cells import TEXT, Column, as_array, tidy
+from covidst_dist.data.cells import TEXT, Column, as_array, tested, tidy
 from covidst_dist.data.file_settings import Spelling
 
 
@@ -59,10 +59,13 @@ class Table(Origin):
     def is_text(self, name: str) -> bool:
         return self.cells[name].is_text
 
-    def arrow(self, name: str) -> pa.Array:
+    def sound(self, name: str) -> Column:
         if name in self.flaws:
             raise self.fault(name, self.flaws[name])
-        return self.cells[name].load()
+        return self.cells[name]
+
+    def arrow(self, name: str) -> pa.Array:
+        return self.sound(name).load()
 
     def arrow_text(self, name: str) -> pa.Array:
         return self.arrow(name) if self.is_text(name) else pa.array(self.text(name), TEXT)
@@ -73,7 +76,14 @@ class Table(Origin):
 
     def coded(self, name: str) -> tuple[Array, Array]:
         """Each cell's place among the distinct texts, and those in the order of their first use."""
-        coded = self.arrow(name).dictionary_encode()
+        coded = self.sound(name).read()
+        if pa.types.is_dictionary(coded.type):
+            # Rows may have been left out since, and with them some of the texts.
+            used = coded.indices.dictionary_encode()
+            coded = pa.DictionaryArray.from_arrays(
+                used.indices, coded.dictionary.take(used.dictionary)
+            )
+        coded = coded.dictionary_encode()
         distinct = coded.dictionary.to_pylist()
         texts = distinct if self.is_text(name) else list(map(number_as_text, distinct))
         return as_array(coded.indices), np.array(texts, dtype=object)
@@ -91,7 +101,7 @@ class Table(Origin):
         if not self.is_text(name):
             return np.zeros(len(self.rows), bool)
         words = pa.array(sorted(lower_case), TEXT)
-        return as_array(pc.is_in(pc.ascii_lower(self.arrow(name)), words))
+        return tested(self.sound(name).read(), lambda it: pc.is_in(pc.ascii_lower(it), words))
 
     def take(self, kept: Array) -> "Table":
         if kept.dtype == bool and kept.all():

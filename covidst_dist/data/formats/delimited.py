@@ -24,13 +24,16 @@ import pyarrow.csv
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.data import limits
-from covidst_dist.data.cells import TEXT, Column, as_array, tidied
+from covidst_dist.data.cells import TEXT, Column, tested, tidied
 from covidst_dist.data.formats import layout
 from covidst_dist.data.scratch import Scratch
 from covidst_dist.data.tables import Origin, Table, table_from_columns
 
 BLOCK_CHARACTERS = 16_000_000
+#: A block is parsed in up to four shares side by side, each larger than this.
+_SHARE_BYTES = 1_000_000
 _SEPARATORS = ",;\t|"
+_CODED = pa.dictionary(pa.int32(), pa.string())
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -105,6 +108,8 @@ class _Body:
     header: list[str]
     positions: list[int]
     lines_read: int
+    #: Whether to keep each distinct text once, as suits the few columns of a line list.
+    is_coded: bool
     skipped: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -121,22 +126,30 @@ class _Body:
             parsed = pyarrow.csv.read_csv(
                 pa.py_buffer(content),
                 pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(content) + 1, column_names=names
+                    block_size=len(content) // 4 + _SHARE_BYTES, column_names=names
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    ignore_empty_lines=False,
+                    newlines_in_values='"' in block,
+                ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(read, TEXT), include_columns=read, check_utf8=False
+                    column_types=dict.fromkeys(read, _CODED if self.is_coded else TEXT),
+                    include_columns=read,
+                    check_utf8=False,
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        if parsed.num_rows != content.count(b"\n") + (not block.endswith("\n")):
+        if parsed.num_rows != np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")) + (
+            not block.endswith("\n")
+        ):
             return None
         columns = [tidied(column.combine_chunks()) for column in parsed.columns]
         is_filler = np.ones(parsed.num_rows, bool)
         for at, cells in zip(self.positions, columns, strict=True):
             if at and is_filler.any():
-                is_filler &= as_array(pc.binary_length(cells)) == 0
+                is_filler &= tested(cells, lambda it: pc.equal(it, ""))
         if is_filler.any():
             lines, suspects = block.split("\n"), np.flatnonzero(is_filler)
             records = _records((lines[at] for at in suspects), self.separator)
@@ -159,6 +172,7 @@ class _Body:
                 break
         self.lines_read += reader.line_num
         columns = [pa.array([record[at] for record in records], TEXT) for at in self.positions]
+        columns = [cells.dictionary_encode() if self.is_coded else cells for cells in columns]
         return list(map(tidied, columns)), np.array(rows, dtype=np.int64)
 
     def _is_filler(self, record: list[str]) -> bool:
@@ -183,7 +197,7 @@ def _parse(lines: _Lines, origin: Origin, wanted: layout.Wanted) -> Table:
         columns, numbers = body.regular(block) or body.irregular(block, iter(lines.line, ""))
         limits.check_limit(origin.label, body.lines_read, limits.MOST_ROWS, "rows")
         rows.append(numbers.astype(np.int32))
-        if len(block) >= BLOCK_CHARACTERS:
+        if len(block) >= BLOCK_CHARACTERS and not body.is_coded:
             scratch = scratch or Scratch()
         for at, cells in zip(body.positions, columns, strict=True):
             pieces[at].append(scratch.keep_cells(cells) if scratch else partial(pa.array, cells))
@@ -220,7 +234,14 @@ def _below_header(lines: _Lines, wanted: layout.Wanted) -> tuple[_Body, int]:
         ends.append(reader.line_num)
     span, header = layout.find_header(records, wanted)
     lines.waiting = top[ends[span.stop] :]
-    body = _Body(lines.label, separator, header, wanted.positions(header), ends[span.stop])
+    body = _Body(
+        lines.label,
+        separator,
+        header,
+        wanted.positions(header),
+        ends[span.stop],
+        wanted.only is not None,
+    )
     return body, span.start
 
 

@@ -31,7 +31,7 @@ class Wanted:
         if self.only is None:
             return named
         needed = set(map(name_key, [*self.only, *self.keys]))
-        return [at for at in named if at == named[0] or name_key(header[at]) in needed]
+        return [at for at in named if name_key(tidy(header[at])) in needed]
 
 
 def likeness(record: Record, keys: Collection[str]) -> tuple[bool, int]:
