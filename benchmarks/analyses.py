@@ -11,8 +11,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from unittest import mock
 
@@ -25,6 +23,7 @@ from covidst_dist.analysis.study import LEAST_DRAWS, Study
 from covidst_dist.core.fit import Fit
 
 GRID = ("area", "week")
+WEEKS = 108
 SUMMARIES = [
     {"increments": {"x0": 10}},
     "hotspots",
@@ -93,7 +92,7 @@ def report(out: Path) -> None:
 def store_made_up_fit(folder: Path, areas: int) -> None:
     from scipy.special import ndtr
 
-    from benchmarks.ingest import write_files
+    from benchmarks.ingest import write_counts, write_map
     from covidst_dist.core.panel import Panel
     from covidst_dist.model.spec import Model
     from covidst_dist.scoring.evaluate import evaluate
@@ -101,7 +100,8 @@ def store_made_up_fit(folder: Path, areas: int) -> None:
     from covidst_dist.sweep.store.results_folder import ResultsFolder
     from covidst_dist.sweep.sweep_file import read_sweep
 
-    write_files(folder, areas)
+    write_map(folder, areas)
+    write_counts(folder, areas, WEEKS, 1)
     ids = pd.read_csv(folder / "counts.csv", nrows=areas)[["area"]]
     data = {"counts": folder / "counts.csv", "areas": folder / "areas.gpkg"}
     data |= {"covariates": [ids.assign(region=ids.index * 9 // areas)], "suppressed": {"": [0, 2]}}
@@ -155,13 +155,12 @@ def analyses(out: Path) -> None:
 
 def at_scale(folder: Path, areas: int) -> None:
     """Each step runs in a process of its own, so its peak includes Python and the libraries."""
-    from benchmarks.ingest import WEEKS, measured
+    from benchmarks.ingest import measured
 
     print(f"{areas:,} areas x {WEEKS} weeks (target: 4 GB)")
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        pool.submit(store_made_up_fit, folder, areas).result()
-        for step in (analyses, page):
-            print(pool.submit(measured, step, folder / "results").result(), flush=True)
+    measured(store_made_up_fit, folder, areas)
+    for step in (analyses, page):
+        print(measured(step, folder / "results"), flush=True)
     print(f"The page has {(folder / 'results' / 'report.html').stat().st_size / 1e6:.1f} MB.")
 
 

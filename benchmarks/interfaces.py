@@ -1,10 +1,12 @@
 """Every feature through the command line from cold, a sweep from Python, and one Python call.
 
 Maps and counts are made up from a seed that nothing was tuned to. BENCHMARK_SEED gives others.
-Compiled code is cached before anything is timed.
+Compiled code is cached before anything is timed. `python -m benchmarks.interfaces [NAME...]` takes
+only the features whose names begin so.
 """
 
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,7 +22,7 @@ import yaml
 
 import covidst_dist
 from benchmarks.fits import command_seconds
-from benchmarks.tables import Rows
+from benchmarks.tables import Rows, show
 
 Size = tuple[int, int]
 WEEKLY = {"covariates": ["x"], "space": "bym2", "time": "rw1"}
@@ -105,9 +107,11 @@ def _sweep_file(folder: Path, settings: dict[str, Any], size: Size) -> Path:
     return path
 
 
-def features() -> Rows:
+def features(names: list[str]) -> Rows:
     yield ["Feature", "Areas x weeks", "`covidst run` (s)", "`run` (s)", "`fit` (s)"]
     for name, settings, *sizes in FEATURES:
+        if names and not name.lower().startswith(tuple(map(str.lower, names))):
+            continue
         for size in sizes:
             with tempfile.TemporaryDirectory() as scratch:
                 sweep, alone = _sweep_file(Path(scratch), settings, size), ""
@@ -140,3 +144,9 @@ def commands() -> Rows:
                 warm = [_seconds(partial(call, source, *out)) for out in places[:2]][1]
                 cold = command_seconds([name, source, *(f"--out={out}" for out in places[2])], {})
                 yield [f"`{name}`", "{:,} x {}".format(*size), cold, warm]
+
+
+if __name__ == "__main__":
+    show(features(sys.argv[1:]))
+    if not sys.argv[1:]:
+        show(commands())

@@ -16,7 +16,7 @@ from scipy import io, sparse
 import covidst_dist
 from benchmarks.fits import ENGLAND, TORONTO, real, seconds
 from benchmarks.inputs import simulated
-from benchmarks.tables import Rows
+from benchmarks.tables import Rows, show
 from covidst_dist.core.panel import Panel
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
@@ -97,3 +97,7 @@ def tmb() -> Rows:
             figures = f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"
             gap = f"{abs(coefficient - last['mean']) / last['sd']:.2f}"
             yield [name, "{:,} x {}".format(*panel.shape), *figures, gap]
+
+
+if __name__ == "__main__":
+    show(tmb())
