@@ -1,7 +1,7 @@
 """The size of a national report, and how soon it opens: `python -m benchmarks.report [FOLDER]`.
 
 The fit is made up, for 6,789 areas by 108 weeks. The outlines are England's if COVIDST_DATA is set,
-and else squares. The times to open are those of a whole Chromium process, up to its screenshot.
+and else discs. The times to open are those of a whole Chromium process, up to its screenshot.
 """
 
 import os
@@ -12,14 +12,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import covidst_dist
-from benchmarks.analyses import SUMMARIES, _analyse_dask_arrays, store_made_up_fit
 from benchmarks.inputs import real_data
-from covidst_dist.data.geometry import with_polygons
 from covidst_dist.report.page import render
 from tests.report.browser import chromium_command
+from tests.report.sketches import national_results
 
-AREAS = 6789
+ANALYSES = ("risk_classes", "overlapping_risk", "hotspots")
 #: Tall enough that the first maps are in sight, and so are drawn.
 WINDOW = "--window-size=1200,3000"
 
@@ -27,14 +25,11 @@ WINDOW = "--window-size=1200,3000"
 def write_page(folder: Path) -> Path:
     import geopandas
 
-    store_made_up_fit(folder, AREAS)
-    out = folder / "results"
-    analyses = _analyse_dask_arrays(out, [*SUMMARIES, "risk_classes"])
-    results = covidst_dist.Results(out)
-    results.analyses = analyses
+    shapes = crs = None
     if "COVIDST_DATA" in os.environ:
         areas = geopandas.read_file(real_data() / "england_cases" / "areas.gpkg")
-        results.panel = with_polygons(results.panel, areas.geometry.values, areas.crs.to_wkt())
+        shapes, crs = areas.geometry.values, areas.crs.to_wkt()
+    results = national_results(shapes, crs, ANALYSES)
     started = time.perf_counter()
     (page := folder / "report.html").write_text(render(results), "utf-8")
     seconds, megabytes = time.perf_counter() - started, page.stat().st_size / 1e6

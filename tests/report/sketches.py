@@ -8,7 +8,7 @@ import shapely
 
 from covidst_dist.core.fit import Fit
 from covidst_dist.data.geometry import with_polygons
-from tests.analysis.made_up import path_panel, stated_fit
+from tests.analysis.made_up import path_panel, ranked_study, run, stated_fit
 
 
 def strip_of_squares(count, **columns):
@@ -75,3 +75,18 @@ def results_of(
         ),
         **defaults | {"labels": {}} | fields,
     )
+
+
+def national_results(shapes=None, crs=None, analyses=("risk_classes",)):
+    """6,789 areas by 108 weeks: by default on discs of 49 points each."""
+    rng, areas = np.random.default_rng(0), np.arange(6789)
+    if shapes is None:
+        shapes = shapely.buffer(shapely.points(*np.divmod(areas, 80)), 0.5, quad_segs=12)
+    mean = rng.normal(0, 0.06, (len(areas), 108)).cumsum(axis=1)
+    names = [f"A neighbourhood {area}" for area in areas]
+    panel = path_panel(rng.poisson(np.exp(mean)), population=8000 + areas, name=names)
+    results = results_of(with_polygons(panel, shapes, crs), mean, interaction="I")
+    study = ranked_study(panel, only=results.fit("only"))
+    for name in analyses:
+        results.analyses |= run(name, study)
+    return results

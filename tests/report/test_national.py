@@ -1,26 +1,14 @@
 """A page for as many areas and weeks as England's study has, from a made-up fit."""
 
-import numpy as np
-import shapely
-
-from covidst_dist.data.geometry import with_polygons
 from covidst_dist.report.page import render
-from tests.analysis.made_up import path_panel, ranked_study, run
 from tests.report.browser import ask, needs_chromium
-from tests.report.sketches import results_of
-
-AREAS, WEEKS = 6789, 108
+from tests.report.sketches import national_results
 
 
 @needs_chromium
 def test_it_stays_small_and_draws_only_the_maps_in_sight(tmp_path):
-    rng = np.random.default_rng(0)
-    centres = shapely.points(np.column_stack(np.divmod(np.arange(AREAS), 80)))
-    panel = path_panel(rng.poisson(9, (AREAS, WEEKS)), population=np.full(AREAS, 8000))
-    panel = with_polygons(panel, shapely.buffer(centres, 0.5, quad_segs=12))
-    mean = rng.normal(0, 0.5, panel.shape)
-    results = results_of(panel, mean, interaction="I")
-    results.analyses = run("risk_classes", ranked_study(panel, only=results.fit("only")))
+    results = national_results()
+    mean = results.fit("only").dataset["log_risk_mean"].values
     page = render(results)
     assert len(page.encode()) < 15e6
 
