@@ -1,6 +1,7 @@
 """One worker process. Its node starts it with the devices and threads already set."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -74,6 +75,8 @@ def _exit_with_node() -> None:
 
 
 if __name__ == "__main__":
+    # Searching the libraries' objects for garbage as they load would slow the start.
+    gc.set_threshold(10_000)
     threading.Thread(target=_exit_with_node, daemon=True).start()
     # The driver reports failed fits and lost connections.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
