@@ -66,7 +66,8 @@ def read_numbered(table: Table, name: str, period: str) -> Array | None:
     numbers = np.array([number for _, number in parts])
     runs_on = False
     if not years.all():
-        years = np.where(years > 0, years, _years(table, name, numbers, period))
+        years = np.where(years > 0, years, _years(table, name, period))
+        _check_seasons(table, name, codes, numbers, years, period)
         runs_on = _is_fixed(table) and numbers.max() > (53 if period == "week" else 12)
     pairs, distinct = pd.factorize(years * 1000 + numbers[codes])
     days = [_first_day(*divmod(int(pair), 1000), period, system, runs_on) for pair in distinct]
@@ -78,19 +79,29 @@ def read_numbered(table: Table, name: str, period: str) -> Array | None:
     return np.array(days, DAY)[pairs]
 
 
+def _check_seasons(
+    table: Table, name: str, codes: Array, numbers: Array, years: Array, period: str
+) -> None:
+    """A season's one year is wrong after New Year. The numbers are in the order of first use."""
+    wraps = (numbers[:-1] >= (52 if period == "week" else 12)) & (numbers[1:] == 1)
+    is_in_order = (np.diff(numbers) == 1).sum() >= len(numbers) - 2
+    for at in np.flatnonzero(wraps & is_in_order):
+        before, after = (years[np.argmax(codes == code)] for code in (at, at + 1))
+        if before == after:
+            raise table.fault(
+                name,
+                f"the numbers start again at 1, so not all are of {before}. Give each {period} its "
+                "own year, in its text or in a column that `year` names.",
+            )
+
+
 def _is_fixed(table: Table) -> bool:
     return (table.spelling.year or "").isdecimal()
 
 
-def _years(table: Table, name: str, numbers: Array, period: str) -> Array:
+def _years(table: Table, name: str, period: str) -> Array:
     stated = table.spelling.year
     if stated and _is_fixed(table):
-        if ((numbers[:-1] >= (52 if period == "week" else 12)) & (numbers[1:] == 1)).any():
-            raise table.fault(
-                name,
-                f"the numbers start again at 1, so not all are of {stated}. Name a column of years "
-                f"with `year: NAME`, or write each {period} with its year.",
-            )
         return np.array(int(stated))
     column = table.require(stated, "year") if stated else table.find("year")
     if column is None:

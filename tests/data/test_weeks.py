@@ -113,6 +113,9 @@ def test_spellings_of_numbered_weeks(weeks):
 def test_week_numbers_need_the_right_year():
     assert "`year: 2020`" in refusal(counts=dated(1, 2), week_system="iso")
     assert "start again at 1" in refusal(counts=dated(51, 52, 1), week_system="iso", year=2019)
+    season = dated("Nov", "Dec", "Jan").assign(year=2019)
+    assert "not all are of 2019" in refusal(counts=season, period="month")
+    assert build(counts=season.assign(year=[2019, 2019, 2020]), period="month").shape == (1, 3)
     assert "2021 has no such ISO week" in refusal(counts=dated(53), week_system="iso", year=2021)
 
 
