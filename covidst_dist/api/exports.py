@@ -101,6 +101,9 @@ def export(
             for picture in pictures:
                 writers[folder / f"{name}.{picture}"] = partial(_write_picture, draw, picture)
     _write_all(writers, folder, overwrite)
+    shown = cell or opened.best
+    for message in filter(None, opened.comparison["message"][opened.comparison["cell"] == shown]):
+        warnings.warn(f"About the cell '{shown}': {message}", stacklevel=2)
     return list(writers)
 
 
@@ -109,6 +112,8 @@ def _kind_of_file(path: Path, asked: list[str]) -> str | None:
     suffix = path.suffix.lower()
     if suffix in (".png", ".svg"):
         raise InputError(f"There are several figures. Give a folder, and the format {suffix[1:]}.")
+    if suffix in (".shp", ".geojson", ".csv", ".xlsx", ".pdf", ".jpg", ".html"):
+        raise InputError(f"There is no export to {suffix}. Give a folder, or a .gpkg or .nc file.")
     kind = next((name for name, file in _SINGLE_FILES.items() if Path(file).suffix == suffix), None)
     if kind and set(asked) - {kind}:
         raise InputError(f"{path.name} can hold only the format {kind}. For others, give a folder.")
@@ -129,7 +134,7 @@ def _possible_formats(results: Results, cell: str | None) -> list[str]:
 
 def _write_all(writers: dict[Path, Writer], folder: Path, overwrite: bool) -> None:
     """No file is replaced until every one is made."""
-    if present := [path.name for path in writers if path.is_dir() or (path.exists() > overwrite)]:
+    if present := [it.name for it in writers if it.is_dir() or (it.exists() and not overwrite)]:
         raise InputError(
             f"{folder} already holds {listed(present, 3)}. Choose another place, or overwrite it "
             "(--overwrite)."

@@ -131,7 +131,8 @@ def test_a_hole_shows_the_area_within_it(tmp_path):
 
 def test_another_cell_gets_none_of_the_best_cells_analyses(results, tmp_path):
     cell = "interaction=none, engine=auto"
-    (file,) = covidst.export(results, tmp_path / "Other.GPKG", cell=cell)
+    with pytest.warns(UserWarning, match="intervals are too narrow"):
+        (file,) = covidst.export(results, tmp_path / "Other.GPKG", cell=cell)
     assert "risk_classes" not in set(geopandas.list_layers(file)["name"])
     assert geopandas.read_file(file, layer="risk")["relative_risk"].max() < 2
     assert "risk-class-in-the-week" in covidst.figures(results).keys() - covidst.figures(
@@ -158,6 +159,7 @@ def test_earlier_files_are_replaced_only_when_asked(results, tmp_path):
         ("new", {"cell": "interaction=II"}, "Unknown finished cell"),
         ("new", {"cell": "interaction=none, engine=ols"}, "no posterior"),
         ("new.gpkg", {"formats": ["png"]}, "give a folder"),
+        ("map.shp", {}, "no export to .shp"),
         ("map.png", {}, "several figures"),
     ],
 )
@@ -189,4 +191,4 @@ def test_a_notebook_shows_verdicts_and_keeps_names_as_text(results):
     assert "Verdict: warning" in repr(poor)
     assert not any("<i>" in fit._repr_html_() for fit in results.fits.values())
     assert "cost $a_$ &lt;i&gt;" in poor._repr_html_()
-    assert "is the best model" in results._repr_html_()
+    assert f"“{results.best}”" in results._repr_html_()

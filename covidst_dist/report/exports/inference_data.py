@@ -29,7 +29,9 @@ def inference_data(panel: Panel, fit: Fit, draws: int, seed: int) -> xr.DataTree
     sizes = [name for name in ("expected", "trials", "population") if name in data]
     groups = {
         "posterior": posterior.assign_attrs(
-            inference_library="covidst", model=json.dumps(fit.model)
+            inference_library="covidst",
+            model=json.dumps(fit.model),
+            verdict=json.dumps(fit.verdict.stored()),
         ),
         "observed_data": data[counts].drop_attrs(),
         "constant_data": data[sizes].drop_attrs(),
