@@ -17,9 +17,6 @@ ENGINE_VERSION = 2
 
 _MOST_DENSE_VARIABLES = 10_000
 _MOST_BLOCK_AREAS = 10_000
-#: The sampler of clustered coefficients is dense in the areas, and in one group's coefficients.
-_MOST_GROUPED_AREAS = 1000
-_MOST_PATH_COEFFICIENTS = 1000
 
 
 def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
@@ -53,21 +50,23 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
 
 
 def _check_groups(groups: int, columns: int, areas: int, weeks: int) -> None:
-    faults = {
-        "groups areas by the effects of `covariates`. List some": not columns,
-        "needs at least 2 weeks. Give more weeks": weeks < 2,
-        f"asks for more groups than the {areas} areas. Lower it": groups > areas,
-        f"takes at most {_MOST_GROUPED_AREAS:,} areas, not {areas:,}. Use larger areas": (
-            areas > _MOST_GROUPED_AREAS
-        ),
-        f"takes at most {_MOST_PATH_COEFFICIENTS:,} coefficients a group, not {columns} columns "
-        f"times {weeks} weeks. Shorten `weeks`, or drop covariates": (
-            columns * weeks > _MOST_PATH_COEFFICIENTS
-        ),
-    }
-    for fault, is_found in faults.items():
-        if is_found:
-            raise InputError(f"`coefficient_clusters: {groups}` {fault}.")
+    setting = f"`coefficient_clusters: {groups}`"
+    if not columns:
+        raise InputError(f"{setting} groups areas by the effects of `covariates`. List some.")
+    if weeks < 2:
+        raise InputError(f"{setting} needs at least 2 weeks. Give more weeks.")
+    if groups > areas:
+        raise InputError(f"{setting} asks for more groups than the {areas} areas. Lower it.")
+    # Its sampler is dense in the areas and in a group's coefficients, and keeps each cell's draws.
+    limits = [
+        (areas, 1000, "areas", "Use larger areas"),
+        (areas * weeks, 50_000, "areas times weeks", "Shorten `weeks`"),
+        (columns, 40, "covariate columns", "Drop covariates"),
+        (columns * weeks, 1000, "coefficients a group", "Shorten `weeks`, or drop covariates"),
+    ]
+    for size, most, what, remedy in limits:
+        if size > most:
+            raise InputError(f"{setting} takes at most {most:,} {what}, not {size:,}. {remedy}.")
 
 
 def check_terms(model: Model, panel: Panel) -> None:

@@ -56,7 +56,7 @@ def rank(
         if "ls" not in fit.criteria:
             row["note"] = "Not ranked: a baseline gives no probabilities. Compare its RMSE and MAE."
         elif not attributes.get("diagnostics", {}).get("converged", True):
-            row["note"] = "Not ranked until they do."
+            row["note"] = "Not ranked: its chains have not converged."
         elif by == "ls" and row["in_sample"]:
             row["note"] = (
                 "Not ranked: its clusters were found in the counts that it is scored on, which "

@@ -34,7 +34,7 @@ def judge(
 
 def judge_convergence(posterior: Posterior, scores: Array) -> Verdict:
     """For a fit that is made only to be scored."""
-    return _verdict(_numbers(posterior, scores), _convergence(posterior.diagnostics))
+    return _verdict(_numbers(posterior, scores), _convergence(posterior.diagnostics, True))
 
 
 def _verdict(*checks: Problems) -> Verdict:
@@ -96,7 +96,7 @@ def _clusters(latent: LatentModel) -> Problems:
         yield "warning", "No clusters were found, so this is the model without them."
 
 
-def _grouped_chains(measures: dict[str, Any]) -> Problems:
+def _grouped_chains(measures: dict[str, Any], is_split: bool) -> Problems:
     from covidst_dist.inference.groups.convergence import LEAST_ESS, LIMITS, exceeds
 
     if measures["converged"]:
@@ -116,13 +116,14 @@ def _grouped_chains(measures: dict[str, Any]) -> Problems:
         if is_useless
         else "Raise `draws`."
     )
-    text = f"The chains have not converged ({'; '.join(signs)}). {remedy}"
+    state = "mix slowly" if is_split and not is_useless else "have not converged"
+    text = f"The chains {state} ({'; '.join(signs)}). {remedy}"
     yield "failed" if is_useless else "warning", text
 
 
-def _convergence(measures: dict[str, Any]) -> Problems:
+def _convergence(measures: dict[str, Any], is_split: bool = False) -> Problems:
     if measures["engine"] == "grouped":
-        yield from _grouped_chains(measures)
+        yield from _grouped_chains(measures, is_split)
         return
     limits = {
         "site_residual": (0.1, 10, "The approximation did not settle (residual {:.2g})."),

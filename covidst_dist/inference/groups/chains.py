@@ -32,7 +32,9 @@ def _stretch(design: Design, data: Data, chain: Chain, stages: Stage) -> tuple[C
     return chain, records, (chain.state.theta, *cavities(design, data, chain))
 
 
-_one_chain = jax.jit(_stretch, static_argnums=0)
+#: LAPACK does the heavy work, so a thorough compilation would cost more time than it saves.
+_QUICKLY = {"xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True}
+_one_chain = jax.jit(_stretch, static_argnums=0, compiler_options=_QUICKLY)
 _all_chains = jax.jit(jax.vmap(_stretch, (None, None, 0, None)), static_argnums=0)
 
 

@@ -22,19 +22,22 @@ def area_coefficients(draws: Record) -> Array:
 
 
 def measures(draws: Record) -> dict[str, float]:
-    """The worst R-hat, effective sample size and Geweke score, and the largest gap between two
-    chains in how often a pair of areas shares a group."""
+    """The worst of each over the quantities that are watched."""
     own = area_coefficients(draws)
     overall = np.dstack([draws.log_likelihood, draws.intercept, draws.theta, own.mean(axis=2)])
-    pairs = np.array([together(chain) for chain in draws.group])
     scores = [normal_scores(part) for part in (overall, _some(own), _some(draws.predictor))]
     watched = np.dstack(scores)
     return {
         "r_hat": float(split_gelman_rubin(watched).max()),
         "ess": float(sample_sizes(watched).min()),
         "geweke": float(np.abs(geweke(scores[0])).max()),
-        "partition_gap": float(np.ptp(pairs, axis=0).max()),
+        "partition_gap": partition_gap(draws.group),
     }
+
+
+def partition_gap(partitions: Array) -> float:
+    """The most that two chains differ in how often a pair of areas shares a group."""
+    return float(np.ptp([together(chain) for chain in partitions], axis=0).max())
 
 
 def exceeds(found: dict[str, float], level: int) -> bool:

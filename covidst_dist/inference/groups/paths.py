@@ -50,11 +50,12 @@ def move_path_hyperparameters(design: Design, state: State, key: Array) -> State
 
 
 def move_selection(surrogate: Surrogate, state: State, key: Array) -> State:
-    """For each covariate in turn, every group proposes to add it, drop it, or change its prior."""
+    """For half of the covariates, every group proposes to add each, drop it or change its prior."""
     design = surrogate.design
-    by_column = (design.columns, design.groups)
-    steps, kinds, accepts, for_sd, for_odds = normals(
+    by_column = (-(-design.columns // 2), design.groups)
+    order, steps, kinds, accepts, for_sd, for_odds = normals(
         key,
+        (design.columns,),
         (*by_column, 2),
         by_column,
         by_column,
@@ -74,8 +75,8 @@ def move_selection(surrogate: Surrogate, state: State, key: Array) -> State:
     def step(now: _Groups, random: tuple[Array, ...]) -> tuple[_Groups, None]:
         column, normal, kind, threshold = random
         old = now.path_theta[:, column]
-        is_born = (now.included[:, column] == 0) & (column >= 0)
-        dies = ~is_born & (kind > 0) & design.select & (column >= 0)
+        is_born = now.included[:, column] == 0
+        dies = ~is_born & (kind > 0) & design.select
         theta = choose(is_born, centre + _BIRTH_SD * normal, old + _COLLAPSED_STEP * normal)
         is_changed = jnp.arange(design.columns) == column
         proposed = state._replace(
@@ -90,12 +91,9 @@ def move_selection(surrogate: Surrogate, state: State, key: Array) -> State:
         log_ratio -= jnp.where(dies, log_odds[column] - log_birth(old), 0.0)
         return choose(threshold < log_ratio, new, now), None
 
-    # A first step, at no covariate, finds the present density without compiling it twice.
-    start = _Groups(
-        state.included, state.path_theta, state.paths, jnp.full(design.groups, -jnp.inf)
-    )
-    random = [jnp.concatenate([part[:1], part]) for part in (steps, kinds, log_uniform(accepts))]
-    found, _ = jax.lax.scan(step, start, (jnp.arange(-1, design.columns), *random))
+    start = _carried(surrogate, evidence, state, white)
+    columns = jnp.argsort(order)[: by_column[0]]
+    found, _ = jax.lax.scan(step, start, (columns, steps, kinds, log_uniform(accepts)))
     return state._replace(included=found.included, path_theta=found.path_theta, paths=found.paths)
 
 

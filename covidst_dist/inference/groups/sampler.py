@@ -47,12 +47,17 @@ def sample(
         if matched >= CHAINS or (matched == 1 and rounds >= _LONELY_ROUNDS):
             break
 
-    run = runner.run([chain for _, chain in annealed[:CHAINS]], tuning(warm_up), keep=False)
-    for length in (sweeps, 2 * sweeps):
-        run = runner.run(run.chains, settled(length))
+    run = runner.run([chain for _, chain in annealed[:CHAINS]], tuning(warm_up))
+    # Chains that stayed apart all through the tuning get a short run in which to meet.
+    if is_frozen := convergence.partition_gap(run.draws.group) == 1:
+        run = runner.run(run.chains, settled(warm_up))
+        is_frozen = convergence.partition_gap(run.draws.group) == 1
+    if not is_frozen:
+        run = runner.run(run.chains, settled(sweeps))
+    measures = convergence.measures(run.draws)
+    if not (convergence.has_converged(measures) or convergence.exceeds(measures, 1)):
+        run = runner.run(run.chains, settled(2 * sweeps))
         measures = convergence.measures(run.draws)
-        if convergence.has_converged(measures) or convergence.exceeds(measures, 1):
-            break
     return run, {
         "engine": "grouped",
         "solver": "none",

@@ -13,7 +13,7 @@ from covidst_dist.inference.groups.metropolis import chance, choose, gumbel, log
 from covidst_dist.inference.groups.state import State
 from covidst_dist.model.maths import Number
 
-_CANDIDATES = 6
+_CANDIDATES = 4
 _LEAPS = 8
 
 
