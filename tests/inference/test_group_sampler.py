@@ -1,16 +1,22 @@
 """The sampler of clustered coefficients against the model itself, written out again in NumPy."""
 
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
+from benchmarks import jags
+from benchmarks.planted import planted
 from covidst_dist.core.graph import Graph
 from covidst_dist.inference import jax_setup
 from covidst_dist.inference.groups import convergence, labels
 from covidst_dist.inference.groups.chains import Runner
 from covidst_dist.inference.groups.design import Data, Design
+from covidst_dist.inference.groups.sampler import sample
 from covidst_dist.inference.groups.sweep import Chain, Record, annealing, settled, tuning
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
@@ -182,3 +188,21 @@ def test_each_measure_of_convergence_sees_its_own_fault_and_none_sees_labels():
     assert slow["ess"] < 100 and slow["geweke"] < 5
     assert split["partition_gap"] == 1 and split["r_hat"] < 1.05
     assert not any(map(convergence.has_converged, (drifting, slow, split)))
+
+
+@pytest.mark.skipif(not shutil.which("jags"), reason="JAGS is not on PATH.")
+def test_it_agrees_with_the_benchmarks_model_in_jags_where_jags_can_mix():
+    truth = planted(6, 3, 2, columns=2, expected=4)
+    latent = GroupedModel(replace(truth.model, prior=jags.PRIOR, draws=2000), truth.panel)
+    means, variance = [], 0
+    for draws in sample(latent, 0)[0].draws, jags.run_jags(latent, *truth[2:], 12_000, 12):
+        parts = (
+            draws.group[..., 1:] == draws.group[..., :1],
+            np.take_along_axis(draws.included, draws.group[..., None], axis=2),
+            draws.predictor,
+        )
+        values = np.dstack([part.reshape(*draws.intercept.shape, -1) for part in parts])
+        means.append(values.mean(axis=(0, 1)))
+        variance += values.var(axis=(0, 1)) / convergence.sample_sizes(values)
+    assert variance.max() < 0.05**2
+    assert np.abs((means[0] - means[1]) / np.sqrt(variance)).max() < 4
