@@ -16,6 +16,7 @@ from covidst_dist.report.areas import area_names, reference_level
 from covidst_dist.report.axis import linearised
 from covidst_dist.report.chart import Chart
 from covidst_dist.report.forest import Effect, Forest
+from covidst_dist.report.plain_words import groups_of
 from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
 from covidst_dist.report.tables import quoted, text
 from covidst_dist.sweep.results import Results
@@ -64,8 +65,14 @@ def findings(
 ) -> dict[str, list[str]]:
     """Sentences by their heading."""
     scale, analyses = scale_of(fit), results.analyses
+    averaged = f", on average over areas and {results.panel.period}s" * bool(groups_of(fit.model))
+    associations = list(_associations(forest, scale))
+    if averaged and associations:
+        associations.append(
+            "An average can hide an effect that changes sign: see the effects by group."
+        )
     return {
-        f"What goes with {scale.quantity}": list(_associations(forest, scale)),
+        f"What goes with {scale.quantity}{averaged}": associations,
         f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
         "When": [] if overall is None else [_latest(overall, results.panel.period)],
         ALSO: [_suppression_bias(analyses, results.panel.period)]

@@ -19,6 +19,12 @@ _INTERACTION = {
 }
 
 
+def groups_of(model: Mapping[str, Any]) -> int:
+    """Zero where the effects are constant. Older stored fits lack the setting."""
+    groups = model.get("coefficient_clusters", "none")
+    return 0 if groups == "none" else groups
+
+
 def in_plain_words(model: Mapping[str, Any], quantity: str, period: str) -> str:
     clauses = []
     if model["space"] != "none":
@@ -29,8 +35,10 @@ def in_plain_words(model: Mapping[str, Any], quantity: str, period: str) -> str:
         clauses.append(_TIME)
     if model["interaction"] != "none":
         clauses.append(_INTERACTION[model["interaction"]])
-    if model.get("coefficient_clusters", "none") not in ("none", None):
-        clauses.append("the covariates' effects change over time, by group of areas")
+    if groups := groups_of(model):
+        clauses.append(
+            "the covariates' effects change over time" + ", by group of areas" * (groups > 1)
+        )
     if not clauses:
         clauses.append(
             "areas differ only through the covariates"

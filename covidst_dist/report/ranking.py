@@ -90,6 +90,9 @@ class Ranking:
             omitted += [_LEAVE_ONE_OUT.gap, _LEAVE_ONE_OUT.error]
         columns = [*leading, *fits.columns.drop(omitted, errors="ignore")]
         models = fits[~is_baseline(fits)]
+        # A failed fit's scores mean nothing, and could look the best.
+        scores = models.select_dtypes("float").columns.drop("seconds", errors="ignore")
+        models = models.assign(**models[scores].mask(models["status"] == "failed"))
         columns = [name for name in columns if name in leading or models[name].notna().any()]
         table = Table.of(models[columns], "comparison.csv", MOST_CELLS)
         flattered = in_sample_cells(fits)

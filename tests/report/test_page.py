@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from covidst_dist.report.answer import findings
+from covidst_dist.report.forest import Forest
 from covidst_dist.report.page import render
 from tests.analysis.made_up import path_panel, ranked_study, run, stated_fit, stated_study
 from tests.report.sketches import cell, results_of, strip_of_squares
@@ -204,6 +206,27 @@ def test_baselines_are_set_against_the_models_and_are_no_flaw():
     alone = render(results_of(PANEL, cells=[baseline]))
     assert "Baselines have no rank" in words(alone, "answer")
     assert "ols yes 0.400" in words(alone, "ranking")
+
+
+def test_a_failed_cell_shows_no_score():
+    cells = [cell("a", 1), cell("b", gap=-23.0, status="failed", message="No.")]
+    ranking = words(render(results_of(PANEL, cells=cells)), "ranking")
+    assert "100.0" in ranking
+    assert "77.0" not in ranking
+
+
+def test_effects_that_change_over_time_are_called_averages():
+    results = results_of(PANEL, effects=[("air", 0.0, 0.1)])
+    fit = results.fit("only")
+    found = findings(
+        results,
+        fit.as_cell(fit.model | {"coefficient_clusters": 1}),
+        Forest.of(PANEL, fit),
+        pd.DataFrame(),
+        None,
+    )
+    assert "changes sign" in found["What goes with risk, on average over areas and weeks"][-1]
+    assert "changes sign" not in render(results)
 
 
 def test_a_numerical_error_is_stated():
