@@ -1,5 +1,6 @@
 """A first look at the data, and the same tests on a fit's residuals."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from covidst_dist.analysis.collinearity import HIGHEST_VIF
 from covidst_dist.analysis.first_look import first_look
 from covidst_dist.analysis.moran import PERMUTATIONS
 from covidst_dist.analysis.residual_autocorrelation import ResidualAutocorrelation
-from covidst_dist.core.errors import InputError
+from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.store import is_panel_store, open_panel
@@ -21,6 +22,8 @@ from covidst_dist.sweep.store.spreadsheet import csv_chunks
 from covidst_dist.sweep.sweep_file import SweepSource, read_sweep
 
 _PERMUTATIONS = range(19, 100_000)
+#: In the folder of tables: a hash of each file as it was written.
+_WRITTEN = ".written"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +97,32 @@ def _read(data: SweepSource | Panel) -> tuple[Panel, str, int]:
 
 
 def _write(exploration: Exploration, path: Path, folder: Path) -> None:
+    """Replaces and removes only what an earlier look wrote, and nobody has changed since."""
+    files = {
+        folder / f"{name}.csv": b"".join(csv_chunks(table))
+        for name, table in exploration.tables.items()
+    }
+    files[path] = exploration.html.encode()
+    record = folder / _WRITTEN
     try:
+        known = record.read_text().split() if record.exists() else []
+        present = [file for file in (path, *folder.glob("*.csv")) if file.is_file()]
+        ours = [file for file in present if _hash(file.name, file.read_bytes()) in known]
+        if others := [str(file) for file in present if file in files and file not in ours]:
+            raise InputError(
+                f"These files are not as `explore` wrote them, and would be lost: "
+                f"{listed(others)}. Move them, or choose another place."
+            )
         folder.mkdir(parents=True, exist_ok=True)
-        # Tables that only an earlier run had would pass for this one's.
-        for name in ("ljung_box", "ljung_box_overall", "correlations", "vif"):
-            (folder / f"{name}.csv").unlink(missing_ok=True)
-        for name, table in exploration.tables.items():
-            with (folder / f"{name}.csv").open("wb") as file:
-                file.writelines(csv_chunks(table))
-        path.write_text(exploration.html, encoding="utf-8")
+        # Tables that only an earlier look had would pass for this one's.
+        for file in ours:
+            file.unlink()
+        record.write_text("\n".join(_hash(file.name, data) for file, data in files.items()))
+        for file, data in files.items():
+            file.write_bytes(data)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _hash(name: str, data: bytes) -> str:
+    return hashlib.sha256(os.fsencode(name) + data).hexdigest()

@@ -9,7 +9,8 @@ from covidst_dist.core.errors import InputError, counted, listed
 from covidst_dist.data.cells import Column
 from covidst_dist.data.columns import numbers_or_labels
 from covidst_dist.data.counts import read_counts
-from covidst_dist.data.keyed import Keyed, check_unique, groups
+from covidst_dist.data.filters import matching
+from covidst_dist.data.keyed import WHOLES, Keyed, check_unique, groups
 from covidst_dist.data.numerals import read_numbers
 from covidst_dist.data.periods import Calendar, shifted
 from covidst_dist.data.settings import DataSettings
@@ -58,6 +59,9 @@ def add_parts(keyed: Keyed, settings: DataSettings) -> Keyed:
         keyed, parts < most[area], "have fewer rows than others of their area", settings
     )
     sums = _summed(keyed, settings, settings.columns.population, *cumulative_columns(keyed))
+    _check_no_whole(keyed, group, first, sums)
+    if keyed.own.cumulative and settings.absent_rows == "zero" and "week" in keyed.keys:
+        _check_no_part_ends(keyed.take(first), area, parts)
     table.note(f"added up {listed(sums)}, from {counted(len(group), 'row')} into {len(first):,}.")
     merged = _merged(keyed, group, first, sums, is_short, settings, average=False)
     people = table.find(settings.columns.population)
@@ -70,6 +74,38 @@ def add_parts(keyed: Keyed, settings: DataSettings) -> Keyed:
             )
             return merged.with_table(merged.table.with_flaws({people: flaw}))
     return merged
+
+
+def _check_no_whole(keyed: Keyed, group: Array, first: Array, sums: list[str]) -> None:
+    """A row for both sexes, beside one for each, would count every case twice."""
+    table = keyed.table
+    for name in keyed.value_columns:
+        if table.is_text(name) and name not in sums and name not in table.flaws:
+            codes, labels = table.coded(name)
+            is_mixed = np.bincount(group, codes != codes[first][group]) > 0
+            if (is_whole := matching(labels, WHOLES)[codes] & is_mixed[group]).any():
+                raise table.fault(
+                    name,
+                    f"these rows look like sums of the others: {table.locate(name, is_whole)}. "
+                    "Keep them alone, or all but them, with `where`, as in "
+                    f'`where: {{{name}: {{not: "{labels[codes[is_whole][0]]}"}}}}`. If they are '
+                    "parts like the rest, `drop` this column.",
+                )
+
+
+def _check_no_part_ends(merged: Keyed, area: Array, parts: Array) -> None:
+    """No row means no change, but a part without one would take its total out of the sum."""
+    order = np.lexsort((merged.keys["week"], area))
+    is_fewer = np.zeros(len(area), bool)
+    is_fewer[order[1:]] = (np.diff(parts[order]) < 0) & (np.diff(area[order]) == 0)
+    if is_fewer.any():
+        name = merged.headers["week"]
+        raise merged.table.fault(
+            name,
+            f"an area has fewer rows than on the date before: {merged.table.locate(name, is_fewer)}"
+            ". Running totals add up only if every part has one on each date. Fill in those rows, "
+            "or remove `absent_rows: zero` to leave such sums missing.",
+        )
 
 
 def add_days(keyed: Keyed, calendar: Calendar, settings: DataSettings, *, is_counts: bool) -> Keyed:

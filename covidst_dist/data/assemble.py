@@ -14,6 +14,7 @@ from covidst_dist.data.counts import count_variables
 from covidst_dist.data.file_settings import options
 from covidst_dist.data.geometry import with_polygons
 from covidst_dist.data.grid import Grid
+from covidst_dist.data.hindsight import HINDSIGHT
 from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, within
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.locations import with_locations
@@ -76,8 +77,12 @@ def assemble(reader: Reader, used: Collection[str], *, continuous: bool) -> Pane
     made = {*variables, *_DENOMINATORS, *(["all_cases"] if settings.variant else [])}
     plain = [name for name in used if name not in made]
     variables |= other_columns(tables, grid, settings, plain, notes)
-    attrs = {"standardised": "weekly"} if settings.standardise == "weekly" else {}
+    attrs: dict[str, object] = (
+        {"standardised": "weekly"} if settings.standardise == "weekly" else {}
+    )
     attrs |= {"period": settings.period} if settings.period != "week" else {}
+    if hindsight := _hindsight([counts, *others], settings):
+        attrs[HINDSIGHT] = hindsight
     if settings.variant:
         variables = variant_counts(variables, settings.variant, grid, notes)
     if standard:
@@ -108,6 +113,17 @@ def _up_to(keyed: Keyed, last: np.datetime64) -> Keyed:
     if "week" not in keyed.keys:
         return keyed
     return keyed.without(keyed.keys["week"] > last, "after the last period to be fitted")
+
+
+def _hindsight(tables: Sequence[Keyed], settings: DataSettings) -> dict[str, str]:
+    """Under the panel's names: a role for its column, and `count` for what a variant's is from."""
+    roles = {name_key(name): role for role, name in settings.columns if name}
+    roles |= {name_key(it): "count" for it in settings.variant.columns} if settings.variant else {}
+    return {
+        roles.get(name_key(name), name): repair
+        for keyed in tables
+        for name, repair in keyed.hindsight.items()
+    }
 
 
 def _aliases(

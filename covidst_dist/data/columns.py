@@ -15,7 +15,7 @@ from covidst_dist.core.panel import EARLIER, is_missing
 from covidst_dist.data import geometry
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.keyed import Keyed
-from covidst_dist.data.numerals import distinct_sample, is_blank, read_numbers
+from covidst_dist.data.numerals import distinct_sample, is_blank, likely_marker, read_numbers
 from covidst_dist.data.scratch import set_aside
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.tables import Table, by_distinct, name_key
@@ -100,10 +100,10 @@ def _check_name(name: str) -> None:
 def numbers_or_labels(table: Table, name: str, settings: DataSettings) -> Array:
     is_category = name in table.categories or name_key(name) in map(name_key, settings.categories)
     if not (table.is_text(name) or is_category):
-        return read_numbers(table, name, settings.missing)
+        return _measurements(table, name, settings)
     blank = is_blank(table, name, settings.missing)
     if not is_category and _holds_numbers(table.arrow(name).filter(~blank)):
-        return read_numbers(table, name, settings.missing)
+        return _measurements(table, name, settings)
     labels = np.where(blank, "", table.text(name))
     if is_category:
         return by_distinct(labels, lambda label: re.sub(r"^(-?\d+)\.0+$", r"\1", label))
@@ -112,6 +112,18 @@ def numbers_or_labels(table: Table, name: str, settings: DataSettings) -> Array:
             labels, lambda label: label.lower() == "true" if label else np.nan, float
         )
     return labels
+
+
+def _measurements(table: Table, name: str, settings: DataSettings) -> Array:
+    values = read_numbers(table, name, settings.missing)
+    if not table.cells[name].is_computed and (marker := likely_marker(values)):
+        raise table.fault(
+            name,
+            f"{table.locate(name, values == marker)} looks like a marker of a missing value. Add "
+            f"`missing: [{marker:.12g}]` under `data`; if it is a real value, give the column in "
+            "another unit.",
+        )
+    return values
 
 
 def _holds_numbers(filled: pa.Array) -> bool:

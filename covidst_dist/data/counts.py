@@ -20,8 +20,10 @@ BOUNDS = ("count_lower", "count_upper")
 _HIGHEST_THRESHOLD = 20
 #: Fewer counts than this next to the least one are no evidence of a threshold.
 _FEWEST_AT_THRESHOLD = 8
-#: A wave may rise everywhere for some periods on end, but not for this many.
-_RISES_TO_DOUBT, _RISES_TO_REFUSE = 6, 26
+#: Periods of rises that earn a note, and that make a series long.
+_RISES_TO_DOUBT, _LONG_RISE = 6, 26
+#: Rises so small that chance would as often make them falls: enough in a short and a long series.
+_SLIGHT_RISES = (100, 10)
 
 
 def count_variables(
@@ -115,14 +117,16 @@ def _check_not_cumulative(keyed: Keyed, name: str, count: Array) -> None:
         return
     steps = np.diff(count, axis=1)
     rises = steps > 0
-    periods = rises.any(axis=0).sum()
-    if periods < _RISES_TO_DOUBT or (steps < 0).sum() > rises.sum() / 50:
+    periods, falls = int(rises.any(axis=0).sum()), (steps < 0).sum()
+    if periods < _RISES_TO_DOUBT or falls > rises.sum() / 50:
         return
     doubt = (
         "the counts hardly ever fall, like running totals. Beside the file's `path`, add "
         "`cumulative: true` if they are, or `cumulative: false` if they are not."
     )
-    if periods >= _RISES_TO_REFUSE:
+    # An epidemic that never falls outruns its own noise, whereas totals also creep.
+    slight = (rises & (steps < np.maximum(np.sqrt(abs(count)), count / 25)[:, 1:])).sum()
+    if slight >= max(_SLIGHT_RISES[periods >= _LONG_RISE], 20 * falls):
         raise keyed.table.fault(name, doubt)
     keyed.table.note(doubt)
 

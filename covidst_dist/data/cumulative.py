@@ -1,6 +1,6 @@
 """New cases from running totals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from covidst_dist.core.errors import InputError
 from covidst_dist.data.adding import amounts, cumulative_columns
 from covidst_dist.data.cells import Column
 from covidst_dist.data.grid import Grid
+from covidst_dist.data.hindsight import REVISED
 from covidst_dist.data.keyed import Keyed, check_unique
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.settings import DataSettings
@@ -52,6 +53,7 @@ def differences(keyed: Keyed, settings: DataSettings) -> Keyed:
         table=replace(table, cells=columns, rows=rows, flaws=flaws),
         keys={role: keys[role] for role in keyed.keys},
         own=keyed.own.model_copy(update={"cumulative": False}),
+        hindsight=series.revised,
     )
 
 
@@ -66,6 +68,7 @@ class _Series:
     #: The table's row for each area and period, or -1.
     row: Array
     settings: DataSettings
+    revised: dict[str, str] = field(default_factory=dict)
 
     def rises(self, name: str) -> Array:
         own, table = self.keyed.own, self.keyed.table
@@ -85,7 +88,8 @@ class _Series:
         falls = totals < before
         if falls.any():
             self._report(name, falls, before - totals)
-        if own.falls == "revise":
+        if own.falls == "revise" and falls.any():
+            self.revised[name] = REVISED
             least_later = np.fmin.accumulate(totals[:, ::-1], axis=1)[:, ::-1]
             totals = np.where(np.isnan(totals), np.nan, least_later)
         rises = np.diff(totals, axis=1, prepend=start)
@@ -98,10 +102,14 @@ class _Series:
         rises = np.nan_to_num(np.diff(totals, axis=1, prepend=0))
         largest = np.where(is_first, 0, rises).max(axis=1, keepdims=True)
         is_backlog = is_first & (rises >= np.maximum(_LARGE_START, _TIMES_ANY_RISE * largest))
+        # A later wave may dwarf any backlog, but a file that begins with the epidemic grows.
+        opening, following = np.append(rises[:, :2].sum(axis=0), 0)[:2]
+        if opening >= max(_LARGE_START, following):
+            is_backlog[:, 0] = rises[:, 0] > 0
         if is_backlog.any():
             raise self.keyed.table.fault(
                 name,
-                f"the first total is far above any later rise for "
+                f"the first total is large beside the rises after it, for "
                 f"{self.grid.locate(is_backlog, totals)}. If it holds cases from before the file "
                 "starts, add `first_total: earlier` beside its `path`; if not, `first_total: new`.",
             )

@@ -20,11 +20,13 @@ from pydantic import (
     model_validator,
 )
 
-from covidst_dist.core.errors import unknown
+from covidst_dist.core.errors import listed, unknown
 
 _IN_MEMORY = {"DataFrame", "Dataset", "DataArray", "Panel"}
 _Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 WEEKDAYS: tuple[str, ...] = get_args(_Weekday)
+#: The settings that find a table in its file.
+FINDING = ("format", "sheet", "layer", "header_rows")
 
 
 class Block(BaseModel):
@@ -189,6 +191,16 @@ class File(Spelling):
 def options(source: Any) -> File:
     """The settings of any source, which are the defaults unless it has its own."""
     return source if isinstance(source, File) else File.model_construct(path=source)
+
+
+def check_settings_apply(source: Any, setting: str, *own: str) -> None:
+    """For a file that is not a table by area or period, and so takes few of the settings."""
+    apply = {"path", *own, *Spelling.model_fields}
+    if isinstance(source, File) and (idle := source.model_fields_set - apply):
+        raise ValueError(
+            f"`{setting}` takes no {listed(sorted(idle))}. Beside its `path` may stand: "
+            f"{listed(own, 10)}."
+        )
 
 
 def to_source(given: Any) -> Any:

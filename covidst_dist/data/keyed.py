@@ -21,6 +21,11 @@ from covidst_dist.data.sources import Reader
 from covidst_dist.data.tables import Table
 
 _TOTALS = {"total", "totals", "grand total"}
+#: What publishers call the row for all ages, sexes or other parts together.
+WHOLES = (
+    *(*_TOTALS, "overall", "persons", "both", "both*sexes", "all", "all*ages", "all*sexes"),
+    *("all*genders", "all*persons", "all*people", "all*causes"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,8 @@ class Keyed:
     complete: Array | None = None
     #: The days on which a line list has any row, wanted or not.
     listed_days: Array | None = None
+    #: The columns in which later periods have changed a value, each with the repair that did it.
+    hindsight: dict[str, str] = field(default_factory=dict)
 
     @property
     def ends(self) -> Array:

@@ -9,8 +9,9 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.graph import Graph
 from covidst_dist.data.contiguity import contiguity
-from covidst_dist.data.filters import matching
-from covidst_dist.data.ids import id_column, mismatch, read_ids, sorted_ids
+from covidst_dist.data.file_settings import options
+from covidst_dist.data.filters import filtered, matching
+from covidst_dist.data.ids import id_column, mismatch, read_ids, same_but_for_case, sorted_ids
 from covidst_dist.data.maps import Map
 from covidst_dist.data.numerals import is_blank
 from covidst_dist.data.sources import Reader
@@ -59,6 +60,7 @@ def find_region(reader: Reader, area_map: Map | None, counted: Array, counts: st
 def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: bool) -> Region:
     source, width = reader.settings.graph, reader.settings.id_width
     table = reader.table(source, "graph", *_NEIGHBOUR)
+    table = filtered(table, options(source), reader.settings.missing)
     first = id_column(table, reader.key_names(source, "area"))
     second = table.find(*_NEIGHBOUR)
     if second is None:
@@ -76,7 +78,8 @@ def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: b
     is_pair = ~is_blank(table, second, reader.settings.missing) | is_known
     own = read_ids(table, first, width, reader.settings.aliases)
     others = read_ids(table.take(is_pair), second, width, reader.settings.aliases)
-    named = np.concatenate([own, others])
+    named = same_but_for_case(table, np.concatenate([own, others]), areas)
+    own, others = np.split(named, [len(own)])
     if strays := set(named) - set(areas):
         column = first if strays & set(own) else second
         refusal = mismatch(table, column, named, areas, origin)

@@ -15,6 +15,9 @@ from covidst_dist.data.tables import Table
 
 #: What R, pandas, databases and spreadsheets write for a missing value.
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
+_MARKERS = (-999, -999.9, -9999, -9999.9, -32767, -32768, -99999, -999999)
+#: Images mark gaps with the largest float of single precision, or one near it.
+_VAST = 1e30
 _GRAMMARS = {
     decimal: re.compile(
         rf"[-+]?(?=[{decimal}]?\d)(\d*|[1-9]\d{{0,2}}([{grouping} '\u2019]\d{{3}})+)"
@@ -85,6 +88,15 @@ def read_numbers(table: Table, name: str, missing: Collection[str] = ()) -> Arra
             "missing values under `missing`, or list a column of labels under `categories`.",
         )
     return numbers
+
+
+def likely_marker(values: Array) -> float | None:
+    """A usual number for "no data", if one stands far from all other values."""
+    least = np.fmin.reduce(values, None, initial=np.inf)
+    if least in _MARKERS and not ((values > least) & (values < least / 2)).any():
+        return float(least)
+    vast = values[np.isfinite(values) & (np.abs(values) > _VAST)]
+    return float(vast[0]) if len(vast) else None
 
 
 def distinct_sample(cells: pa.Array) -> list[str]:

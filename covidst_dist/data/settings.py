@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_v
 from covidst_dist.core.errors import unknown
 from covidst_dist.data.file_settings import (
     AS_JSON,
+    FINDING,
     Block,
     Crs,
     OptionalSource,
@@ -16,6 +17,7 @@ from covidst_dist.data.file_settings import (
     Texts,
     Weekday,
     as_list,
+    check_settings_apply,
     to_source,
 )
 from covidst_dist.data.limits import LARGEST_SUPPRESSED
@@ -73,6 +75,7 @@ class Strata(Block):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
+        check_settings_apply(self.rates, "rates", *FINDING, "where", "drop")
         if self.by is None and (self.population is None or self.rates is None):
             raise ValueError(
                 "Give the tables `population` and `rates`, or name the counts' stratum column "
@@ -136,6 +139,9 @@ class DataSettings(Spelling, BaseModel):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        for_map = ("layer", "area", "where", "drop", "derive", "dissolve")
+        check_settings_apply(self.areas, "areas", *for_map)
+        check_settings_apply(self.graph, "graph", *FINDING, "area", "where", "drop")
         first, last = self.weeks or (None, None)
         if first and last and first > last:
             raise ValueError("`weeks` ends before it starts. Write [first, last].")

@@ -12,8 +12,10 @@ from covidst_dist.data.by_period import by_period
 from covidst_dist.data.cells import Column
 from covidst_dist.data.columns import no_column
 from covidst_dist.data.counts import read_counts
+from covidst_dist.data.file_settings import options
+from covidst_dist.data.filters import filtered, matching
 from covidst_dist.data.grid import Grid
-from covidst_dist.data.keyed import Keyed, check_unique, read_keyed, within, without_totals
+from covidst_dist.data.keyed import WHOLES, Keyed, check_unique, read_keyed, within, without_totals
 from covidst_dist.data.neighbours import Region
 from covidst_dist.data.numerals import is_blank, read_numbers, to_numbers
 from covidst_dist.data.settings import Strata
@@ -40,6 +42,12 @@ def standardise(
         people = within(region, people, may_be_wider=True)
         people = by_period(people, None, reader.settings)
     population = _population(reader, strata, people, grid)
+    wholes = population.columns[matching(population.columns, WHOLES)]
+    if 0 < len(wholes) < population.shape[1]:
+        raise InputError(
+            f"{people.table.label}: the stratum {listed(wholes)} looks like the sum of the others, "
+            "and would count everyone twice. Leave it out of each table with `where` or `drop`."
+        )
     by = counts.table.find(strata.by)
     if by:
         counts, rates = _add_up(reader, counts, by, population, grid)
@@ -115,6 +123,7 @@ def _population(reader: Reader, strata: Strata, people: Keyed, grid: Grid) -> pd
 
 def _reference_rates(reader: Reader, strata: Strata, wanted: pd.Index) -> Array:
     table = reader.table(strata.rates, "strata.rates", "rate", "population")
+    table = filtered(table, options(strata.rates), reader.settings.missing)
     rate, size, by = table.find("rate"), table.find("population"), table.find(strata.by)
     others = [name for name in table.cells if name not in {rate, size, by}]
     if by is None and others:

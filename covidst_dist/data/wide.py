@@ -1,5 +1,6 @@
 """Tables with a column a period or a column an area, turned into rows of area and period."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -46,12 +47,14 @@ def from_area_columns(table: Table, own: File, value: str, area: str, keys: Sequ
 
 def _dated(table: Table, prefix: str, period: str) -> dict[str, str]:
     """The header of each period's column."""
-    start, found = name_key(prefix), {}
+    start, found, others = name_key(prefix), {}, {}
     for header in table.cells:
         if name_key(header).startswith(start):
             label = name_key(header)[len(start) :].strip("_-:") if start else header
             if split(label, period) or is_date(label, table.spelling.date_format):
                 found[label] = header
+            else:
+                others[label] = header
     if not found:
         raise InputError(
             f"{table.label}: no header is {f'{prefix!r} and then ' if prefix else ''}a date or the "
@@ -59,7 +62,19 @@ def _dated(table: Table, prefix: str, period: str) -> dict[str, str]:
             "words, give those, as in `values: {count: cases_}`; for a header of two rows, add "
             "`header_rows: 2`."
         )
+    shapes = set(map(_shape, found))
+    if spoilt := [header for label, header in others.items() if _shape(label) in shapes]:
+        raise InputError(
+            f"{table.label}: these headers look like the other {period}s, but name none: "
+            f"{listed(spoilt)}. Correct them, or leave them out with `drop`."
+        )
     return found
+
+
+def _shape(label: str) -> str:
+    """A header's form, without its digits, separators and any mark of a footnote."""
+    bare = re.sub(r"[\s_]*([(\[].*|provisional|[\W_]*)$", "", name_key(label))
+    return re.sub(r"[\W_]+", " ", re.sub(r"\d+", "0", bare))
 
 
 def _stacked(

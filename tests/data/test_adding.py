@@ -196,7 +196,41 @@ def test_a_fall_outside_the_chosen_weeks_blocks_and_changes_nothing():
 
 
 def test_running_totals_are_not_taken_for_counts():
-    table = weekly(np.arange(1, 31) ** 2)
+    table = weekly(np.cumsum([1, 3, 2] * 10) + 840)
     assert "`cumulative: true`" in refusal(counts=table)
     assert "like running totals" in notes(build(counts=table[:9]))
     assert build(counts={"path": table, "cumulative": False}).grid("count")[0, -1] == 900
+    many = np.random.default_rng(0).poisson(3, (20, 10)).cumsum(axis=1)
+    assert "`cumulative: true`" in refusal(counts=weekly(many.ravel(), "ABCDEFGHIJKLMNOPQRST"))
+
+
+@pytest.mark.parametrize("start", [5, 200, 5000])
+@pytest.mark.parametrize("growth", [1.08, 1.15, 1.3])
+def test_the_long_rise_of_an_epidemic_is_not_refused(start, growth):
+    count = np.random.default_rng(0).poisson(start * growth ** np.arange(30), (5, 30))
+    assert_array_equal(build(counts=weekly(count.ravel(), "ABCDE")).grid("count"), count)
+
+
+def test_a_later_wave_hides_no_backlog():
+    for totals, ids in [([900, 1000, 9000], "A"), ([30, 33, 90] * 2, "AB")]:
+        assert "`first_total" in refusal(counts={"path": weekly(totals, ids), "cumulative": True})
+    growing = build(counts={"path": weekly([60, 200, 500]), "cumulative": True})
+    assert_array_equal(growing.grid("count"), [[60, 140, 300]])
+
+
+@pytest.mark.parametrize("whole", ["Total", "Both sexes", "PERSONS", "all_ages"])
+def test_a_row_for_the_whole_is_not_added_to_its_parts(whole):
+    table = rows("area part count", ("A", "F", 1), ("A", "M", 2), ("A", whole, 3))
+    counts = {"path": table.assign(cause="All"), "add_up": True}
+    assert "sums of the others" in refusal(counts=counts, covariates=people("A"))
+    panel = build(counts=counts | {"where": {"part": {"not": whole}}}, covariates=people("A"))
+    assert panel.grid("count") == 3
+    strata = {"counts": table.assign(population=[10, 10, 20]), "strata": {"by": "part"}}
+    assert "everyone twice" in refusal(**strata)
+
+
+def test_a_part_without_a_row_does_not_take_its_total_away():
+    parts = pd.concat([weekly([1, 2, 20]), weekly([3, 4])]).drop(columns="population")
+    counts = {"path": parts, "add_up": True, "cumulative": True}
+    assert "fewer rows" in refusal(counts=counts, covariates=people("A"), absent_rows="zero")
+    assert_array_equal(build(counts=counts, covariates=people("A")).grid("count"), [[4, 2, np.nan]])

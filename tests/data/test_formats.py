@@ -61,6 +61,19 @@ def test_a_workbook_with_sheets_titles_and_notes(tmp_path):
         assert panel_digest(panel) == DIGEST
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#VALUE!", "#N/A"])
+def test_an_error_in_a_workbook_is_no_suppressed_count(tmp_path, error):
+    weekly([5, None, error]).to_excel(tmp_path / "t.xlsx", index=False)
+    assert openpyxl.load_workbook(tmp_path / "t.xlsx").active["C4"].data_type == "e"
+    data = {"counts": tmp_path / "t.xlsx", "suppressed": {"": [0, 2]}, "absent_rows": "zero"}
+    if error != "#N/A":
+        assert f"'{error}' (row 4)" in refusal(**data)
+        data["missing"] = [error]
+    panel = build(**data)
+    np.testing.assert_array_equal(panel.grid("count_upper"), [[np.nan, 2, np.nan]])
+    np.testing.assert_array_equal(panel.grid("count"), [[5, np.nan, np.nan]])
+
+
 def test_a_stray_cell_in_a_far_corner_is_refused_before_it_takes_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1000000"] = "area", 1

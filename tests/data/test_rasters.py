@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from covidst_dist.core.errors import InputError
+from covidst_dist.data.hindsight import check_no_hindsight
 from covidst_dist.data.rasters import zonal
 from covidst_dist.data.rasters.landsat import surface_temperature
 from tests.data.samples import build, map_of, notes, one_period, refusal, rows, weekly
@@ -135,6 +137,23 @@ def test_files_are_dated_by_name_and_gaps_filled_on_request(tmp_path, fill, midd
     panel = by_week({"path": tmp_path / "v*{date}*.tif", "fill": fill})
     assert_array_equal(panel.grid("z")[0], [3, middle, 9])
     assert "2 of 6 values" in notes(panel)
+
+
+@pytest.mark.parametrize("marker", [-9999, np.finfo("float32").min])
+def test_an_undeclared_marker_enters_no_mean(marker):
+    grid = image(np.array([[1, marker, 5, 5], [2, 3, 5, 5]], "float32"))
+    message = refusal(counts=one_period("AB"), areas=HALVES, rasters={"z": grid})
+    stated = float(message.partition("`nodata: ")[2].partition("`")[0])
+    assert_array_equal(means({"path": grid, "nodata": stated}), [2, 5])
+    assert means({"path": grid, "nodata": np.nan})[0] < -2000
+
+
+def test_interpolated_values_serve_no_forecast(tmp_path):
+    GRID.rio.to_raster(tmp_path / "2020-03-04.tif")
+    panel = by_week({"path": tmp_path / "{date}.tif", "fill": "interpolate"})
+    check_no_hindsight(panel, [], "A forecast")
+    with pytest.raises(InputError, match="`fill: previous`"):
+        check_no_hindsight(panel, ["z"], "A forecast")
 
 
 def test_surface_temperature_by_the_worked_example():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.data import limits
@@ -77,7 +77,7 @@ def _chosen_sheet(
 
 def _rows(book: CalamineWorkbook, name: str, most: int | None = None) -> list[list[Any]]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    return sheet.to_python(skip_empty_area=False, nrows=most)
+    return sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
 
 
 def _check_extent(path: Path, label: str) -> None:
@@ -95,6 +95,8 @@ def _check_extent(path: Path, label: str) -> None:
 
 
 def _text(cell: object, decimal: str | None) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, float):
         return number_as_text(cell).replace(".", decimal or ".")
     return cell.isoformat() if isinstance(cell, date) else str(cell)

@@ -12,6 +12,7 @@ from covidst_dist.core.errors import InputError, counted, listed
 from covidst_dist.data import projection
 from covidst_dist.data.by_period import needed
 from covidst_dist.data.cells import Column
+from covidst_dist.data.hindsight import INTERPOLATED
 from covidst_dist.data.keyed import Keyed
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.maps import Map
@@ -53,7 +54,9 @@ def raster_table(
             "nearest` fills them in space, and `fill: previous` in time."
         )
     columns = [(name, Column.computed(values.ravel()))]
-    return Keyed(table_from_columns(origin, columns, np.arange(values.size) + 1), {}, keys)
+    table = table_from_columns(origin, columns, np.arange(values.size) + 1)
+    looks_ahead = raster.fill == "interpolate" and "week" in keys
+    return Keyed(table, {}, keys, hindsight={name: INTERPOLATED} if looks_ahead else {})
 
 
 def _periods(

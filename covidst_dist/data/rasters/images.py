@@ -17,7 +17,7 @@ from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.data import limits
 from covidst_dist.data.dates import read_dates
 from covidst_dist.data.keyed import groups
-from covidst_dist.data.numerals import read_numbers
+from covidst_dist.data.numerals import likely_marker, read_numbers
 from covidst_dist.data.periods import DAY
 from covidst_dist.data.rasters.layers import Layer, Window, lattice_of
 from covidst_dist.data.rasters.settings import Raster
@@ -73,9 +73,15 @@ def layers_of(
     def read(at: dict[Any, int], window: Window) -> Array:
         try:
             part = image.variable.isel({**at, y: window[0], x: window[1]})
-            return _in_units(part.transpose(y, x).values.astype(float), image, raster)
+            values = part.transpose(y, x).values.astype(float)
         except _UNREADABLE as error:
             raise InputError(f"{label} is damaged: {error}. Fetch it again.") from None
+        if raster.nodata is None and (marker := likely_marker(values)):
+            raise InputError(
+                f"{label} holds {marker:.9g}, which looks like a marker of no data. Beside its "
+                f"`path`, add `nodata: {marker:.9g}`; or `nodata: .nan` if it is a real value."
+            )
+        return _in_units(values, image, raster)
 
     if not times:
         return [Layer(label, day, lattice, partial(read, {}))]

@@ -4,7 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from covidst_dist.data.file_settings import Block, Crs, OptionalSource, Place
+from covidst_dist.data.file_settings import (
+    FINDING,
+    Block,
+    Crs,
+    OptionalSource,
+    Place,
+    check_settings_apply,
+)
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -35,6 +42,7 @@ class Raster(Block):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        check_settings_apply(self.atmosphere, "atmosphere", *FINDING)
         if (self.x is None) != (self.y is None):
             raise ValueError("Give both `x` and `y`.")
         own = (self.variable, self.band, self.x, self.crs, self.nodata, self.scale, self.offset)
