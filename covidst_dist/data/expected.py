@@ -16,7 +16,7 @@ EXPOSURES = {
     "reference_rates": "expected",
     "internal_rates": "expected",
 }
-#: Under weekly standardisation, `expected` as the user or the strata gave it.
+#: Where it is scaled to the counts, `expected` as the user or the strata gave it.
 UNSCALED = "expected_unscaled"
 #: A week without a case is given this many, since a count needs a positive expected count.
 _FEWEST_IN_WEEK = 0.5
@@ -33,8 +33,8 @@ def with_expected(panel: Panel) -> Panel:
         return panel
     dataset = panel.dataset.drop_vars(["expected" + EARLIER, UNSCALED + EARLIER], errors="ignore")
     name = EXPOSURES.get(method, "expected")
-    if is_weekly and name == "expected":
-        # Scaled values would carry each week's total into a split that hides the week.
+    if name == "expected":
+        # Scaled values would carry the totals of hidden or later weeks, if only in their rounding.
         name = UNSCALED
         dataset[name] = dataset.get(name, dataset["expected"])
     exposure = Panel(dataset).grid(name)
