@@ -17,6 +17,7 @@ from covidst_dist.inference.groups import convergence, labels
 from covidst_dist.inference.groups.chains import Runner
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sampler import sample
+from covidst_dist.inference.groups.surrogate import Sites
 from covidst_dist.inference.groups.sweep import Chain, Record, annealing, settled, tuning
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
@@ -92,12 +93,19 @@ def quantities(draws):
     return np.hstack([part.reshape(len(rows), -1) for part in parts])
 
 
-def sampled(latent, chains, sweeps, rng, **options):
+def spoiled(chain, sds):
+    centre, slope, precision = chain.sites
+    shift = sds * np.sqrt(np.abs(precision)) * np.cos(np.arange(slope.size)).reshape(slope.shape)
+    return chain._replace(sites=Sites(centre, slope + shift, precision))
+
+
+def sampled(latent, chains, sweeps, rng, site_error=0.0, **options):
     jax_setup.configure()
     design, data = Design(latent), Data.of(latent)._replace(intercept_sd=np.float64(INTERCEPT_SD))
     runner = Runner(design, data, **options)
     run = runner.run([Chain.start(design, data, rng) for _ in range(chains)], annealing(data, 25))
-    run = runner.run(runner.run(run.chains, tuning(75)).chains, settled(sweeps))
+    tuned = runner.run(run.chains, tuning(75)).chains
+    run = runner.run([spoiled(chain, site_error) for chain in tuned], settled(sweeps))
     found = []
     for draws in (Record(*parts) for parts in zip(*run.draws, strict=True)):
         values = np.column_stack([*latent.values(draws.theta.T).values()])
@@ -107,7 +115,7 @@ def sampled(latent, chains, sweeps, rng, **options):
 
 @pytest.mark.parametrize("model", [WHOLE, OTHER], ids=["in threads", "batched, with gaps"])
 def test_it_matches_importance_sampling_from_the_prior(model):
-    """The counts are so few that the Gaussian sites alone would be far off."""
+    """In the first case the sites are made wrong, which only the Metropolis steps can undo."""
     rng, is_whole = np.random.default_rng(0), model is WHOLE
     count = np.array([[0, 0, 0], [1, 0, 3], [0, 3, 1], [3, 1, 0.0]])
     graph = path(AREAS) if is_whole else Graph(AREAS, [(0, 1), (1, 2)])
@@ -130,7 +138,9 @@ def test_it_matches_importance_sampling_from_the_prior(model):
     exact = weights @ values
     exact_variance = weights**2 @ (values - exact) ** 2
 
-    found = sampled(latent, 2, 4000 if is_whole else 2000, rng, batched=not is_whole)
+    found = sampled(
+        latent, 2, 4000 if is_whole else 2000, rng, 0.6 * is_whole, batched=not is_whole
+    )
     variance = found.var(axis=(0, 1)) / convergence.sample_sizes(found)
     gaps = (found.mean(axis=(0, 1)) - exact) / np.sqrt(variance + exact_variance)
     assert np.abs(gaps).max() < 4 and (gaps**2).mean() < 2
