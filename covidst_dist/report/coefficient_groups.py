@@ -18,6 +18,10 @@ from covidst_dist.report.tables import Table, quoted, text
 from covidst_dist.sweep.results import Results
 
 _MOST_CHARTS = 120
+_AVERAGED = (
+    "In the best model the covariates' effects vary, so their single figures are averages over all "
+    "areas and periods, and may have the other sign in some. See “Effects by group”."
+)
 
 
 @dataclass(frozen=True)
@@ -65,13 +69,14 @@ def groups_part(results: Results, best: Fit | None) -> Part | None:
     several = fit.model["coefficient_clusters"] > 1
     layers = _layers(areas, results.panel.graph) if several else []
     findings = [_finding(cell, is_best, areas, selected)] if several else []
-    return Part("coefficient_groups.html", content, layers, findings)
+    return Part("coefficient_groups.html", content, layers, findings, [_AVERAGED] * is_best)
 
 
 def _finding(cell: str, is_best: bool, areas: pd.DataFrame, selected: pd.DataFrame) -> str:
     model = "The best model" if is_best else f"The best model with several groups, {quoted(cell)},"
     takers = selected.groupby("covariate", sort=False).size()
-    matter = f" The covariates that matter: {listed(f'{n} in {k}' for n, k in takers.items())}."
+    where = listed(f"{name} in {counted(count, 'group')}" for name, count in takers.items())
+    matter = f" The covariates that matter: {where}."
     return (
         f"{model} puts the areas in {counted(areas['group'].nunique(), 'group')} by how the "
         f"covariates act; {(areas['probability'] >= 0.9).sum():,} of the {len(areas):,} areas are "

@@ -111,8 +111,8 @@ def _grouped_chains(measures: dict[str, Any], is_split: bool) -> Problems:
         signs.append(f"effective sample size {measures['ess']:.0f}")
     is_useless = exceeds(measures, 1)
     remedy = (
-        "The counts may not identify these groups, or the groups may be absorbing noise: add "
-        "`interaction: I`, lower `coefficient_clusters`, or raise `draws`."
+        "The counts may not identify these groups, and without `interaction: I` groups absorb "
+        "noise. Use that term, lower `coefficient_clusters`, or raise `draws`."
         if is_useless
         else "Raise `draws`."
     )
