@@ -8,6 +8,12 @@ data:
   weeks: [2021-05-24, 2021-08-09]
   variant: {found: delta_sequences, sequenced: sequences}
   standardise: weekly
+labels:
+  pct_vaccinated_1dose: per cent vaccinated
+  mobility_transit: visits to transit stations
+  pop_density: population density
+  pct_65plus: per cent aged 65 or over
+  income_per_capita: income per head
 model:
   covariates: [pct_vaccinated_1dose, mobility_transit, pop_density, pct_65plus, income_per_capita]
   space: bym

@@ -1,5 +1,6 @@
 """The section on clustered coefficients: the groups, their covariates and their paths."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,6 +53,9 @@ def groups_part(results: Results, best: Fit | None) -> Part | None:
     cell = shown_first(grouped)
     fit = results.fit(cell)
     tables, is_best = group_tables(fit), cell == results.best
+    for name in ("group_selection", "coefficient_paths"):
+        terms = tables[name]["covariate"]
+        tables[name]["covariate"] = _labelled(terms, results.labels)
     areas, selection = tables["group_membership"], tables["group_selection"]
     selected = selection[selection["selected"]]
     paths = tables["coefficient_paths"].merge(selected[["group", "covariate"]].head(_MOST_CHARTS))
@@ -69,7 +73,18 @@ def groups_part(results: Results, best: Fit | None) -> Part | None:
     several = fit.model["coefficient_clusters"] > 1
     layers = _layers(areas, results.panel.graph) if several else []
     findings = [_finding(cell, is_best, areas, selected)] if several else []
+    if is_best and not several and len(selected):
+        findings.append(
+            "These covariates probably matter in at least some periods, whatever their average: "
+            f"{listed(selected['covariate'])}."
+        )
     return Part("coefficient_groups.html", content, layers, findings, [_AVERAGED] * is_best)
+
+
+def _labelled(terms: pd.Series, labels: Mapping[str, str]) -> pd.Series:
+    """Terms keep their own names if two would share a label."""
+    names = terms.map(lambda term: labels.get(term, term))
+    return names if names.nunique() == terms.nunique() else terms
 
 
 def _finding(cell: str, is_best: bool, areas: pd.DataFrame, selected: pd.DataFrame) -> str:
