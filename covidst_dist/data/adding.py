@@ -1,8 +1,11 @@
 """Many rows into one for each area and period: cases, parts of an area, and days."""
 
+import re
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, counted, listed
@@ -12,8 +15,10 @@ from covidst_dist.data.counts import read_counts
 from covidst_dist.data.filters import matching
 from covidst_dist.data.keyed import WHOLES, Keyed, check_unique, groups
 from covidst_dist.data.numerals import read_numbers
-from covidst_dist.data.periods import Calendar, shifted
+from covidst_dist.data.periods import DAY, Calendar, shifted
 from covidst_dist.data.settings import DataSettings
+
+_LONG_GAP_DAYS = 182
 
 
 def count_cases(keyed: Keyed, calendar: Calendar | None, settings: DataSettings) -> Keyed:
@@ -31,6 +36,7 @@ def count_cases(keyed: Keyed, calendar: Calendar | None, settings: DataSettings)
                 f"the last row is dated {days.max()}, so the {calendar.period} of {complete[1]} "
                 "may be incomplete. `weeks` can leave it out."
             )
+        _note_gaps(keyed, days, calendar)
     strata = stratum_key(keyed, settings)
     group, first = groups(*keyed.keys.values(), *strata.values())
     table.note(f"counted {counted(len(group), 'row')}. A cell without a row has a count of 0.")
@@ -38,6 +44,22 @@ def count_cases(keyed: Keyed, calendar: Calendar | None, settings: DataSettings)
     cells = replace(keyed, table=table.only(kept)).take(first)
     counts = {str(keyed.value): Column.computed(np.bincount(group))}
     return replace(cells, table=cells.table.with_columns(counts), complete=complete)
+
+
+def _note_gaps(keyed: Keyed, days: Array, calendar: Calendar) -> None:
+    """Cells that would pass for low counts: a period cut by `where`, and a long gap."""
+    table, name = keyed.table, keyed.headers["week"]
+    for header, condition in keyed.own.where.items():
+        if table.find(header) == name and isinstance(condition.min, date):
+            start = np.array([condition.min], DAY)
+            if calendar.first_day(calendar.date_of(start)) < start:
+                table.note(f"`where` cuts into the first {calendar.period}, at {condition.min}.")
+    present = np.sort(pd.unique(days.view(np.int64))).view(DAY)
+    for at in np.flatnonzero(np.diff(present).astype(int) > _LONG_GAP_DAYS):
+        table.note(
+            f"no row lies between {present[at]} and {present[at + 1]}, so those counts are 0. "
+            "Check for a mistyped year, or choose one stretch with `weeks`."
+        )
 
 
 def _widened(ends: Array, with_rows: Array, period: str) -> Array:
@@ -149,6 +171,25 @@ def cumulative_columns(keyed: Keyed) -> list[str]:
         raise InputError(f"{keyed.table.label}: name the totals, as in `cumulative: [deaths]`.")
     names = [str(keyed.value)] if stated is True else stated or []
     return [keyed.table.require(name, "cumulative") for name in names]
+
+
+def check_totals_listed(keyed: Keyed, settings: DataSettings) -> None:
+    """A count or its trials must not stay a running total because `cumulative` passed it over."""
+    table, totals = keyed.table, cumulative_columns(keyed)
+    formulas = {table.find(name): formula for name, formula in keyed.own.derive.items()}
+    for name in _summed(keyed, settings):
+        if name in totals:
+            continue
+        both = f"`cumulative: [{', '.join([*totals, name])}]`"
+        words = re.findall(r"`[^`]+`|\w+", formula := formulas.get(name, ""))
+        if any(table.find(word.strip("`")) in totals for word in [formula, *words]):
+            raise table.fault(name, f"it is derived from a running total, so is one. Write {both}.")
+        if keyed.own.cumulative is True:
+            raise table.fault(
+                name,
+                f"`cumulative: true` leaves open whether this too is a running total. Write {both} "
+                f"if so, or else `cumulative: [{totals[0]}]`.",
+            )
 
 
 def stratum_key(keyed: Keyed, settings: DataSettings) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from covidst_dist.core.errors import InputError
-from covidst_dist.data.adding import add_days, add_parts, count_cases
+from covidst_dist.data.adding import add_days, add_parts, check_totals_listed, count_cases
 from covidst_dist.data.cumulative import differences
 from covidst_dist.data.derived import with_derived
 from covidst_dist.data.file_settings import WEEKDAYS
@@ -52,6 +52,8 @@ def by_period(
         _check_system(keyed, calendar)
     if own.line_list:
         return count_cases(keyed, needed(calendar, label) if is_dated else None, settings)
+    if own.cumulative:
+        check_totals_listed(keyed, settings)
     if own.add_up:
         keyed = add_parts(keyed, settings)
     if own.daily:

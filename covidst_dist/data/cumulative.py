@@ -7,11 +7,11 @@ import pandas as pd
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError
-from covidst_dist.data.adding import amounts, cumulative_columns
+from covidst_dist.data.adding import amounts, cumulative_columns, stratum_key
 from covidst_dist.data.cells import Column
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.hindsight import REVISED
-from covidst_dist.data.keyed import Keyed, check_unique
+from covidst_dist.data.keyed import Keyed, check_unique, groups
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.weeks import own_periods
@@ -24,12 +24,15 @@ def differences(keyed: Keyed, settings: DataSettings) -> Keyed:
     """A row for every area and period, with the rise of each running total."""
     if "week" not in keyed.keys:
         raise InputError(f"{keyed.table.label}: `cumulative` needs dates. Name them with `week`.")
-    check_unique(keyed)
+    check_unique(keyed, **stratum_key(keyed, settings))
     last = settings.weeks and settings.weeks[1]
     # Cut first, so that a revision after the chosen weeks cannot reach back into them.
     if last and keyed.keys["week"].min() <= np.datetime64(last):
         keyed = keyed.without(keyed.keys["week"] > np.datetime64(last), "after `weeks`")
-    area, ids = pd.factorize(keyed.keys.get("area", np.full(len(keyed.table.rows), "all", object)))
+    ids = keyed.keys.get("area", np.full(len(keyed.table.rows), "all", object))
+    # Each stratum of an area has a running total of its own.
+    area, first = groups(ids, *stratum_key(keyed, settings).values())
+    ids = ids[first]
     weeks = own_periods(keyed, settings.period)
     check_size(len(ids), len(weeks))
     row = np.full((len(ids), len(weeks)), -1)

@@ -107,10 +107,12 @@ def read_keyed(reader: Reader, source: Any, setting: str, *, needs_area: bool = 
         raise InputError(f"{table.label}: say what its values are called, with `values: NAME`.")
     table = _long(reader, table, source, value or "")
     week = table.find(*reader.key_names(source, "week"))
+    area_names, headers = reader.key_names(source, "area"), {}
+    if not (needs_area or week or table.find(*area_names)):
+        week = table.find("date")
     # A single period has one blank week.
     if week and not table.coded(week)[1].any():
         table, week = table.only(name for name in table.cells if name != week), None
-    area_names, headers = reader.key_names(source, "area"), {}
     if needs_area or week is None or table.find(*area_names):
         headers["area"] = id_column(table, area_names)
     headers |= {"week": week} if week else {}

@@ -211,6 +211,32 @@ def test_the_long_rise_of_an_epidemic_is_not_refused(start, growth):
     assert_array_equal(build(counts=weekly(count.ravel(), "ABCDE")).grid("count"), count)
 
 
+def test_a_count_or_its_trials_never_stays_a_running_total_unsaid():
+    tests = {"path": weekly([1, 2, 4], trials=[10, 20, 35]), "cumulative": True}
+    assert "`cumulative: [count, trials]`" in refusal(counts=tests)
+    for totals, trials in [(["count", "trials"], [10, 10, 15]), (["count"], [10, 20, 35])]:
+        assert_array_equal(build(counts=tests | {"cumulative": totals}).grid("trials"), [trials])
+    table = weekly([1, 2, 4], probable=[1, 1, 2]).rename(columns={"count": "lab cases"})
+    counts = {"path": table, "derive": {"count": "`lab cases` + probable"}}
+    assert "derived from a running total" in refusal(counts=counts | {"cumulative": ["lab cases"]})
+    assert_array_equal(build(counts=counts | {"cumulative": True}).grid("count"), [[2, 1, 3]])
+
+
+def test_running_totals_by_stratum():
+    table = pd.concat([weekly([1, 2, 4], age="young"), weekly([1, 3, 6], age="old")])
+    panel = build(counts={"path": table, "cumulative": True}, strata={"by": "age"})
+    assert_array_equal(panel.grid("count"), [[2, 3, 5]])
+
+
+def test_a_cut_week_and_a_stray_year_in_a_line_list_are_noted():
+    assert "cuts into the first week" in notes(
+        build(**listed(where={"date": {"min": "2020-03-01"}}))
+    )
+    assert "cuts into" not in notes(build(**listed(where={"date": {"min": "2020-03-02"}})))
+    stray = CASES.replace("2020-03-18 10:00", "2021-03-18 10:00")
+    assert "between 2020-03-02 and 2021-03-18" in notes(build(**listed(stray)))
+
+
 def test_a_later_wave_hides_no_backlog():
     for totals, ids in [([900, 1000, 9000], "A"), ([30, 33, 90] * 2, "AB")]:
         assert "`first_total" in refusal(counts={"path": weekly(totals, ids), "cumulative": True})

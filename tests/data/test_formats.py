@@ -5,6 +5,7 @@ import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -72,6 +73,12 @@ def test_an_error_in_a_workbook_is_no_suppressed_count(tmp_path, error):
     panel = build(**data)
     np.testing.assert_array_equal(panel.grid("count_upper"), [[np.nan, 2, np.nan]])
     np.testing.assert_array_equal(panel.grid("count"), [[5, np.nan, np.nan]])
+
+
+@pytest.mark.parametrize("name", ["table.xls", "table.ods"])
+def test_older_and_open_workbooks(name):
+    """`TABLE`, as xlwt and odfpy wrote it."""
+    assert panel_digest(build(counts=Path(__file__).parent / "workbooks" / name)) == DIGEST
 
 
 def test_a_stray_cell_in_a_far_corner_is_refused_before_it_takes_memory(tmp_path):

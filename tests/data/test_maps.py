@@ -127,7 +127,9 @@ def test_listed_neighbours_override_the_map():
 
 def test_a_misspelled_neighbour_never_makes_an_island():
     graph = pd.DataFrame({"area": ["A"], "neighbour": ["b"]})
-    assert "Is 'b' meant to be 'B'?" in refusal(counts=one_period("AB"), graph=graph)
+    assert links(build(counts=one_period("AB"), graph=graph)) == {"A-B"}
+    counts, graph = one_period(["A", "Berg"]), graph.assign(neighbour="Bergh")
+    assert "Is 'Bergh' meant to be 'Berg'?" in refusal(counts=counts, graph=graph)
     assert "not in" in refusal(counts=one_period("AB"), areas=chain(*"AB"), graph=graph)
     with_island = pd.DataFrame({"area": ["A", "B"], "neighbour": ["b", None]})
     assert links(build(counts=one_period("AB"), graph=with_island)) == {"A-b"}

@@ -31,6 +31,11 @@ def test_a_list_of_neighbours_is_filtered_and_matched_like_any_table():
         assert links(build(counts=one_period("ABC"), areas=areas, graph=graph)) == {"A-B", "B-C"}
 
 
+def test_one_series_for_all_areas_may_call_its_weeks_dates():
+    series = rows("date heat", ("2020-03-02", 5), ("2020-03-09", 6))
+    assert_array_equal(build(counts=weekly([1, 2]), covariates=series).grid("heat"), [[5, 6]])
+
+
 def test_reference_rates_are_filtered():
     rates = rows("age year rate", ("y", 1, 1), ("o", 1, 1), ("y", 2, 1), ("o", 2, 3))
     population = rows("area y o", ("A", 10, 0), ("B", 0, 10))
