@@ -143,7 +143,7 @@ def cancel(out: Location) -> int:
 def write_report(out: Location) -> str:
     """Write the tables and the page from the cells that have ended, and give the page's path."""
     results = Results(out)
-    if results.plan.forecast and results.pending:
+    if results.plan.forecast:
         store_ensembles(results.store, results.plan, results.panel)
         results = Results(out)
     results.write_tables()

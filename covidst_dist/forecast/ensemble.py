@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.history import History
-from covidst_dist.forecast.predictive import LEVELS, REPORTED, Forecast
+from covidst_dist.forecast.predictive import LEVELS, PLACES, Forecast
 from covidst_dist.forecast.scores import quantile_losses
 
 #: The weights rest on this many of the latest weeks, and are equal until there are the fewest.
@@ -48,12 +48,12 @@ def _weights(size: int, past: Sequence[Members], history: History) -> Array:
     Each week's score is taken relative to the root of its size and of the usual size, so that a
     peak counts for more than a lull, and not for everything.
     """
-    equal, places = np.full(size, 1 / size), list(REPORTED.values())
+    equal = np.full(size, 1 / size)
     weeks = []
     for members in past:
         observed = history.values[:, members.week]
         if (known := np.isfinite(observed)).any():
-            weeks.append((observed[known], members.quantiles[:, known][:, :, places]))
+            weeks.append((observed[known], members.quantiles[:, known][:, :, PLACES]))
     sizes = np.array([quantile_losses(y, np.tensordot(equal, q, 1)).sum() for y, q in weeks])
     if len(weeks) < _FEWEST_WEEKS or size == 1 or not sizes.any():
         return equal
@@ -61,10 +61,10 @@ def _weights(size: int, past: Sequence[Members], history: History) -> Array:
     errors = np.concatenate(
         [(y[:, None] - q) / scale for (y, q), scale in zip(weeks, scales, strict=True)], axis=1
     ).reshape(size, -1)
-    levels = np.resize(LEVELS[places], errors.shape[1])
+    levels = np.resize(LEVELS[PLACES], errors.shape[1])
 
     def loss(weights: Array) -> tuple[float, Array]:
-        slope = errors @ (2 * (levels - (weights @ errors < 0)) / len(places))
+        slope = errors @ (2 * (levels - (weights @ errors < 0)) / len(PLACES))
         away = weights - equal
         return slope @ weights + _PULL_TO_EQUAL * away @ away, slope + 2 * _PULL_TO_EQUAL * away
 

@@ -73,9 +73,9 @@ def overall_signals(history: History, level: Array) -> Features:
     if history.is_share:
         found["overall change in trials"] = _change(np.log(history.latest_size.sum(axis=0)))
     if (history.weeks[1] - history.weeks[0]).days == 1:
-        found |= {f"weekday {day}": 1.0 * (history.weeks.dayofweek == day) for day in range(7)}
+        found |= {f"weekday {day}": 1.0 * (history.weeks.day_of_week == day) for day in range(7)}
     if (history.weeks[-1] - history.weeks[0]).days >= _DAYS_FOR_SEASONS:
-        angle = 2 * np.pi * history.weeks.dayofyear.to_numpy() / 365.25
+        angle = 2 * np.pi * history.weeks.day_of_year.to_numpy() / 365.25
         for cycles in (1, 2):
             found[f"season, sine {cycles}"] = np.sin(cycles * angle)
             found[f"season, cosine {cycles}"] = np.cos(cycles * angle)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +29,8 @@ class History:
     upper: Array
     #: The trials; for counts, the population or the user's own expected counts.
     size: Array
+    #: Where counts are set against 0, so that there can be no case.
+    is_empty: Array
     columns: dict[str, Array]
     #: A hash of each week's data.
     fingerprints: tuple[str, ...] = ()
@@ -40,15 +43,16 @@ class History:
             upper = np.fmax(upper, panel.grid("count_upper"))
         per = "trials" if is_share else exposure_column(panel)
         size = panel.grid(per) if per else np.ones(panel.shape)
+        is_empty = (size == 0) & (not is_share)
         size = np.where(size > 0, size, np.nan)
         lower, upper = (np.where(np.isnan(size), np.nan, bound) for bound in (lower, upper))
         if is_share:
             upper = np.minimum(upper, size)
         columns = {name: panel.grid(name) for name in features}
-        grids = [lower, upper, size, *columns.values()]
+        grids = [lower, upper, size, is_empty, *columns.values()]
         fingerprints = tuple(
-            digest(date, *(grid[:, week] for grid in grids))
-            for week, date in enumerate(np.datetime_as_string(panel.weeks.to_numpy(), "D"))
+            digest(label, *(grid[:, week] for grid in grids))
+            for week, label in enumerate(np.datetime_as_string(panel.weeks.to_numpy(), "D"))
         )
         return cls(
             is_share,
@@ -58,6 +62,7 @@ class History:
             lower,
             upper,
             size,
+            is_empty,
             columns,
             fingerprints,
         )
@@ -71,6 +76,7 @@ class History:
             lower=self.lower[:, kept],
             upper=self.upper[:, kept],
             size=self.size[:, kept],
+            is_empty=self.is_empty[:, kept],
             columns={name: values[:, kept] for name, values in self.columns.items()},
             fingerprints=self.fingerprints[kept],
         )
@@ -95,13 +101,32 @@ class History:
         return (self.lower + self.upper) / 2
 
     @cached_property
+    def is_known(self) -> Array:
+        """Where there is a count."""
+        return np.isfinite(self.count)
+
+    @cached_property
+    def has_begun(self) -> Array:
+        """Where the area has had a count, in that week or before."""
+        return np.logical_or.accumulate(self.is_known, axis=1)
+
+    @cached_property
     def counted(self) -> Array:
         """By week: whether any area has a count."""
-        return np.isfinite(self.count).sum(axis=0) > 0
+        return self.is_known.sum(axis=0) > 0
+
+    @cached_property
+    def silence(self) -> Array:
+        """By area: how many of the latest weeks have no count."""
+        return np.logical_and.accumulate(~self.is_known[:, ::-1], axis=1).sum(axis=1)
 
     @cached_property
     def values(self) -> Array:
         return self.count / self.size if self.is_share else self.count
+
+    @property
+    def is_uninhabited(self) -> Array:
+        return self.is_empty.all(axis=1)
 
     @cached_property
     def suppressed_up_to(self) -> float:
@@ -117,6 +142,11 @@ class History:
 
 def first_weeks(panel: Panel, weeks: int) -> Panel:
     return Panel(panel.dataset.isel(week=slice(weeks)))
+
+
+def as_label(day: date, panel: Panel) -> pd.Timestamp:
+    """Any day of a month stands for that month."""
+    return pd.Timestamp(day.replace(day=1) if panel.period == "month" else day)
 
 
 def carried_forward(values: Array) -> Array:

@@ -69,6 +69,9 @@ def stored(
 ) -> Fit:
     means = np.array([each.mean for each in forecasts], dtype=float)
     quantiles = np.array([each.quantiles for each in forecasts], dtype=float)
+    means[:, history.is_uninhabited] = quantiles[:, history.is_uninhabited] = 0
+    # Hubs refuse quantiles that fall, even by rounding.
+    quantiles = np.maximum.accumulate(quantiles, axis=-1)
     warnings = tuple(dict.fromkeys(text for each in forecasts for text in each.warnings))
     verdict = Verdict("warning" if warnings else "ok", warnings)
     if not (np.isfinite(means).all() and np.isfinite(quantiles).all()):

@@ -7,16 +7,15 @@ from scipy.stats import rankdata
 from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.features import TOP
 from covidst_dist.forecast.history import History
-from covidst_dist.forecast.predictive import LEVELS, REPORTED
+from covidst_dist.forecast.predictive import LEVELS, PLACES
 
 SCORES = ["rmse", "mae", "wis", "coverage_50", "coverage_95", "top10_named"]
-_PLACES = list(REPORTED.values())
 
 
 def quantile_losses(observed: Array, quantiles: Array) -> Array:
     """The weighted interval score of each forecast, from the reported quantiles."""
     errors = observed[:, None] - quantiles
-    return 2 * ((LEVELS[_PLACES] - (errors < 0)) * errors).mean(axis=1)
+    return 2 * ((LEVELS[PLACES] - (errors < 0)) * errors).mean(axis=1)
 
 
 def week_scores(history: History, week: int, mean: Array, quantiles: Array) -> dict[str, float]:
@@ -25,7 +24,7 @@ def week_scores(history: History, week: int, mean: Array, quantiles: Array) -> d
     Where counts are suppressed, every value and forecast up to the top of their range counts as
     that top. Leaving those areas out instead would reward a forecaster for aiming high.
     """
-    known = np.isfinite(history.upper[:, week])
+    known = history.is_known[:, week]
     if not known.any():
         return {}
     size = history.size[known, week]
@@ -33,7 +32,7 @@ def week_scores(history: History, week: int, mean: Array, quantiles: Array) -> d
     floor = np.minimum(history.suppressed_up_to / unit, history.largest) * np.ones(len(size))
     observed = np.maximum(history.upper[known, week] / unit, floor)
     errors = np.maximum(mean[known], floor) - observed
-    reported = np.maximum(quantiles[known][:, _PLACES], floor[:, None])
+    reported = np.maximum(quantiles[known][:, PLACES], floor[:, None])
     per_head = 1.0 if history.is_share else size
     return {
         "areas": len(size),

@@ -12,6 +12,7 @@ import numpy as np
 from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.features import overall_changes, overall_signals, user_columns
 from covidst_dist.forecast.history import History
+from covidst_dist.forecast.levels import level_variance
 
 #: The scales that the evidence weighs, on the link scale: of the change that our own signals
 #: explain, or that the user's columns do; and of the change that both leave.
@@ -42,7 +43,7 @@ def forecast_level(history: History, level: Array, lead: int) -> Trend:
     is_given = np.arange(signals.shape[1]) >= len(own)
 
     counted = history.counted
-    noise = _sampling_variance(history)
+    noise = level_variance(history)
     rows = np.flatnonzero(counted[lead:] & counted[:-lead])
     x, change = signals[rows], level[rows + lead] - level[rows]
     grid = np.array(list(product(_EXPLAINED_SDS, _EXPLAINED_SDS, _RESIDUAL_SDS, _CLUMPING)))
@@ -103,11 +104,3 @@ def _scaled(signals: Array) -> Array:
     signals = np.where(known, signals, 0.0)
     size = np.sqrt((signals**2).sum(axis=0) / np.maximum(known.sum(axis=0), 1))
     return np.clip(signals / np.where(size > 1e-9, size, 1), -_FARTHEST_SIGNAL, _FARTHEST_SIGNAL)
-
-
-def _sampling_variance(history: History) -> Array:
-    """Of each week's overall level."""
-    variance = 1 / (np.nansum(history.count, axis=0) + 1)
-    if history.is_share:
-        variance += 1 / (np.nansum(history.size - history.count, axis=0) + 1)
-    return variance

@@ -1,6 +1,7 @@
 """What a forecast sweep found, in plain sentences for the page and the command line."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import pandas as pd
 
@@ -81,6 +82,14 @@ def doubts(results: ForecastResults) -> Iterator[str]:
     origin, last = results.forecast_ranking["origin"].iloc[0], results.last_origin
     if origin < last:
         yield f"The latest forecast is from {text(origin)}, though the data runs to {text(last)}."
+    seen = results.history.until(results.panel.weeks.get_loc(origin) - results.settings.provisional)
+    is_silent = (seen.silence > 0) & ~seen.is_uninhabited
+    if silent := list(compress(area_names(results.panel), is_silent)):
+        yield (
+            f"There is no count for the {period} of {text(seen.weeks[-1])} in "
+            f"{counted(len(silent), 'area')}, whose forecasts rest on older counts and on other "
+            f"areas: {listed(silent)}."
+        )
     if _is_order_uncertain(results):
         yield (
             "The areas differ little beside their intervals: even the first on the list has more "

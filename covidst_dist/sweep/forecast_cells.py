@@ -5,14 +5,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from covidst_dist.core.arrays import digest
 from covidst_dist.core.errors import InputError, counted
 from covidst_dist.core.panel import Panel
+from covidst_dist.data.expected import UNSCALED
 from covidst_dist.forecast.ensemble import MEMORY_WEEKS
 from covidst_dist.forecast.forecasters import ENSEMBLE
-from covidst_dist.forecast.history import History, expected_is_derived
+from covidst_dist.forecast.history import History, as_label, expected_is_derived
 from covidst_dist.forecast.origins import OriginForecast, can_forecast
 from covidst_dist.forecast.predictive import LEVELS
 from covidst_dist.forecast.settings import ForecastSettings
@@ -94,7 +94,7 @@ def _checked(settings: ForecastSettings, panel: Panel) -> ForecastSettings:
             "`target: positivity` needs the number of tests. Name their column under `data`, as "
             "in `columns: {trials: tests}`, or use `target: count`."
         )
-    if "expected" in settings.columns and expected_is_derived(panel):
+    if {"expected", UNSCALED} & set(settings.columns) and expected_is_derived(panel):
         raise InputError(
             "`expected` cannot be a feature: it is scaled to the counts of all weeks, so it would "
             "give later ones away. Use `population`."
@@ -119,7 +119,7 @@ def _with_origins(
         )
     earliest, first = int(possible[0]), last
     if settings.first:
-        first = int(weeks.searchsorted(pd.Timestamp(settings.first))) - nearest
+        first = int(weeks.searchsorted(as_label(settings.first, panel))) - nearest
     if not earliest <= first <= last:
         raise InputError(
             f"`first` is {settings.first}, but the first week to predict must lie from "

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
+from covidst_dist.forecast.history import as_label
 from covidst_dist.model.check import fit_id
 from covidst_dist.model.spec import Model
 from covidst_dist.scoring.splits import Split
@@ -44,7 +45,13 @@ def with_rolling(cells: Sequence[Cell], rolling: Rolling, panel: Panel, seed: in
     total = panel.shape[1]
     if total == 1:
         raise InputError("`rolling` needs counts by week, and the data has one period. Remove it.")
-    fewest = int(panel.weeks.searchsorted(pd.Timestamp(rolling.first))) + 1
+    if panel.dataset.attrs.get("expected_from") == "internal_rates":
+        raise InputError(
+            "`rolling` cannot take the rates of `strata` from the counts: they rest on all the "
+            "weeks, so each refit would know later ones. Give reference `rates` under `strata`, "
+            "such as those of the weeks before `first`."
+        )
+    fewest = int(panel.weeks.searchsorted(as_label(rolling.first, panel))) + 1
     if fewest > total:
         raise InputError(
             f"`rolling: first` is {rolling.first}, after the last week, "

@@ -10,9 +10,11 @@ import xarray as xr
 import yaml
 
 import covidst_dist as covidst
+from covidst_dist.report.conclusion import conclusion
+from covidst_dist.sweep.ensembles import store_ensembles
 from covidst_dist.sweep.prepare import prepare
 from covidst_dist.sweep.sweep_file import read_sweep
-from tests.forecast.epidemics import as_data, epidemic
+from tests.forecast.epidemics import as_data, epidemic, run_here
 from tests.sweep.study import Study
 
 PANEL = epidemic(4, 14)
@@ -75,6 +77,17 @@ def test_a_new_week_adds_only_its_origin_and_a_revision_only_those_that_saw_it()
 def test_a_forecast_that_means_nothing_is_refused(forecast, message):
     with pytest.raises(covidst.InputError, match=message):
         cells(**forecast)
+
+
+@pytest.mark.parametrize("day", ["2021-01-01", "2021-01-31"])
+def test_any_day_of_a_month_stands_for_it(day):
+    data = as_data(epidemic(3, 8, is_share=False)) | {"period": "month"}
+    months = dict(zip(WEEKS, pd.date_range("2020-06-30", periods=8, freq="ME"), strict=False))
+    data["counts"]["week"] = data["counts"]["week"].map(months)
+    made = cells(data, first=day, horizons=1, forecasters="naive")
+    assert [origin for _, origin in made] == ["2020-12-01", "2021-01-01"]
+    (cell,) = prepare(read_sweep({"data": data, "rolling": day})).plan.cells
+    assert [week.weeks for week in cell.rolling] == [8]
 
 
 def test_forecasts_need_weeks_and_trials_and_take_no_models():
@@ -170,13 +183,42 @@ def test_partial_and_failed_cells_show_and_are_made_again(study, tmp_path):
     assert "2 cells have not ended" in Path(covidst.write_report(out)).read_text()
     results.store.record_failure(fits["bayes"], "Planted.")
     covidst.write_report(out)
-    assert list(covidst.Results(out).failed.values()) == [
-        "Planted.",
-        "It rests on a cell that failed: [forecaster=bayes, origin=2020-04-06].",
-    ]
+    without = covidst.Results(out)
+    assert list(without.failed.values()) == ["Planted."]
+    assert without.comparison["message"].iloc[-1] == "It is made without bayes, which failed."
+    latest = without.forecasts.query("origin == origin.max()").set_index("forecaster")
+    np.testing.assert_array_equal(latest.loc["ensemble", "q975"], latest.loc["naive", "q975"])
     again = covidst.run(study.sweep, out, workers=1, quiet=True)
     assert not again.failed
     pd.testing.assert_frame_equal(again.forecasts, covidst.Results(study.out).forecasts)
+
+
+def test_an_earlier_failure_only_costs_the_ensemble_that_week_until_it_is_mended(tmp_path):
+    asked = {"first": WEEKS[-1].date(), "forecasters": ["naive", "arima", "ensemble"]}
+    whole = run_here({"data": as_data(PANEL), "forecast": asked}, tmp_path)
+    weights, store = whole.forecast_weights, whole.store
+    fits = whole.comparison.set_index(["forecaster", "origin"])["fit"]
+    lost = fits["arima", "2020-03-16"]
+    kept = store.open_fit(lost)
+    kept.dataset.load()
+    for fit in lost, *fits["ensemble"]:
+        store.remove_fit(fit)
+    store.record_failure(lost, "Planted.")
+    store_ensembles(store, whole.plan, whole.panel)
+    without = covidst.Results(tmp_path)
+    assert list(without.failed) == ["forecaster=arima, origin=2020-03-16"] and not without.pending
+    assert len(without.forecast_weights) == 4 and not without.forecast_weights.equals(weights)
+    store.publish_fit(lost, kept, seed=0, panel_digest="")
+    store_ensembles(store, whole.plan, whole.panel)
+    pd.testing.assert_frame_equal(covidst.Results(tmp_path).forecast_weights, weights)
+
+
+def test_areas_without_a_latest_count_are_named(tmp_path):
+    data = as_data(PANEL, 5)
+    data["counts"] = data["counts"].iloc[:-1]
+    results = run_here({"data": data, "forecast": {"forecasters": "naive"}}, tmp_path)
+    (said,) = (line for line in conclusion(results) if "no count" in line)
+    assert "week of 2020-02-03 in 1 area" in said and said.endswith(": 15.")
 
 
 def test_a_table_of_the_users_is_never_overwritten(tmp_path):

@@ -50,3 +50,22 @@ def test_the_following_week_is_scored_by_its_exact_predictive_probability(result
 
 def test_a_new_week_needs_two_fits_of_each_cell(results):
     assert len(prepare(read_sweep(sweep(8))).plan.fit_ids - results.stored_fits) == 4
+
+
+def test_rates_of_strata_never_come_from_later_weeks():
+    data = as_data(PANEL)
+    by_age = pd.concat(data["counts"].assign(age=age) for age in ("young", "old"))
+    data |= {"counts": by_age[["area", "week", "age", "count", "population"]]}
+    with pytest.raises(covidst.InputError, match="each refit would know later ones"):
+        prepare(read_sweep({"data": data | {"strata": {"by": "age"}}, "rolling": "2020-02-03"}))
+
+    later = data["counts"].eval("week > '2020-02-03' and age == 'old' and area < '08'").to_numpy()
+    changed = data["counts"].assign(count=data["counts"]["count"] + 500 * later)
+    asked = {"first": "2020-02-10", "forecasters": "bayes"}
+    before, after = (
+        prepare(
+            read_sweep({"data": data | {"counts": t, "strata": {"by": "age"}}, "forecast": asked})
+        ).plan.cells
+        for t in (data["counts"], changed)
+    )
+    assert before[0].fit == after[0].fit and before[1].fit != after[1].fit

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from covidst_dist.forecast.predictive import Forecast
 
 #: Raise this with any change that alters a forecast, so that stored ones are made again.
-FORECAST_VERSION = 1
+FORECAST_VERSION = 2
 
 
 class Forecaster(NamedTuple):

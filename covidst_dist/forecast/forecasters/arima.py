@@ -7,7 +7,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.forecasters import naive
 from covidst_dist.forecast.forecasters.arima_search import choose, predict
 from covidst_dist.forecast.history import History
-from covidst_dist.forecast.predictive import LEVELS, Forecast
+from covidst_dist.forecast.predictive import LEVELS, Forecast, suppression_errors
 from covidst_dist.inference.quadrature import NODES, WEIGHTS
 
 _MOST_WEEKS = 104
@@ -27,7 +27,8 @@ def forecast(history: History, lead: int, rng: np.random.Generator) -> Forecast:
         return np.clip(points if history.is_share else points**_ROOT - 1, 0, history.largest)
 
     means = restored(np.zeros(1)) if history.is_share else WEIGHTS @ restored(NODES)
-    quantiles = restored(ndtri(LEVELS)[:, None]).T
+    quantiles = restored(ndtri(LEVELS)[:, None]).T + suppression_errors(history)
+    quantiles = np.clip(quantiles, 0, history.largest)
     if (short := np.isnan(mean)).any():
         last = naive.forecast(history, lead, rng)
         means[short], quantiles[short] = last.mean[short], last.quantiles[short]

@@ -38,6 +38,8 @@ class StoredAnalyses(BaseModel):
     #: The type of each column, by table.
     tables: dict[str, dict[str, str]] = {}
     failures: list[str] = []
+    #: A hash of all that decided them.
+    digest: str | None = None
 
 
 class ResultsFolder:
@@ -113,6 +115,9 @@ class ResultsFolder:
         self.files.publish(_fit_store(fit_id), fit_format.encode(dataset))
         self.checkpoint(fit_id).clear()
 
+    def remove_fit(self, fit_id: str) -> None:
+        self.files.remove(_fit_store(fit_id))
+
     def open_fit(self, fit_id: str) -> Fit:
         """A fit whose arrays are read on use."""
         return Fit(xr.open_zarr(self.files.path(_fit_store(fit_id)), chunks=None, zarr_format=3))
@@ -160,8 +165,18 @@ class ResultsFolder:
             if f"{name}.csv" in present
         }
 
+    def has_analyses(self, digest: str) -> bool:
+        """Whether those with this digest are stored whole, and none of them failed."""
+        stored, present = self.stored_analyses(), self.files.names("analyses")
+        is_whole = all(f"{name}.csv" in present for name in stored.tables)
+        return stored.digest == digest and not stored.failures and is_whole
+
     def store_analyses(
-        self, best: str | None, tables: Mapping[str, pd.DataFrame], failures: list[str]
+        self,
+        best: str | None,
+        tables: Mapping[str, pd.DataFrame],
+        failures: list[str],
+        digest: str | None = None,
     ) -> None:
         """Replace the tables of earlier analyses. Other files in analyses/ are the user's."""
         # In this order, a table that a second driver is writing is never taken for the user's.
@@ -170,6 +185,7 @@ class ResultsFolder:
         foreign = [name for name in tables if f"{name}.csv" in present and name not in earlier]
         stored = StoredAnalyses(
             best=best,
+            digest=digest,
             tables={
                 name: spreadsheet.column_types(table)
                 for name, table in tables.items()
