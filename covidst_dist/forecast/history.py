@@ -126,7 +126,7 @@ class History:
 
     @property
     def is_uninhabited(self) -> Array:
-        return self.is_empty.all(axis=1)
+        return np.logical_and.reduce(self.is_empty, axis=1)
 
     @cached_property
     def suppressed_up_to(self) -> float:

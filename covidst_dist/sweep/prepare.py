@@ -12,6 +12,7 @@ from covidst_dist.analysis.registry import Request, check_analyses, parse_analys
 from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.expected import with_expected
+from covidst_dist.data.hindsight import check_no_hindsight
 from covidst_dist.data.ingest import build_panel
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
@@ -51,6 +52,7 @@ def prepare(sweep: SweepFile) -> Prepared:
     counts = Reader(settings.data, sweep.base).path(settings.data.counts)
     if settings.forecast:
         panel = _in_memory(read_data(sweep))
+        check_no_hindsight(panel, settings.forecast.columns, "A forecast")
         return Prepared(
             _plan(sweep, panel, **plan_forecasts(settings.forecast, panel, settings.seed)),
             panel,
@@ -68,6 +70,9 @@ def prepare(sweep: SweepFile) -> Prepared:
     lost = max(weeks_lost_to_lag(point.model, panel) for point in points)
     notes = [_lag_note(panel, lost)] if lost else []
     panel = _from_week(panel, lost)
+    if settings.rolling or (settings.held_out and settings.held_out.scheme == "last_weeks"):
+        covariates = [name for point in points for name in point.model.covariates]
+        check_no_hindsight(panel, covariates, "A test on the following weeks")
     cells = [_cell(point, panel, settings.seed) for point in points]
     if settings.rolling:
         cells = with_rolling(cells, settings.rolling, panel, settings.seed)

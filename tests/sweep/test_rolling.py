@@ -69,3 +69,14 @@ def test_rates_of_strata_never_come_from_later_weeks():
         for t in (data["counts"], changed)
     )
     assert before[0].fit == after[0].fit and before[1].fit != after[1].fit
+
+
+def test_reference_rates_are_scaled_to_each_refit_without_a_trace_of_later_weeks():
+    people = {"area": PANEL.areas, "young": 1001 + 37 * np.arange(16), "old": 777}
+    rates = pd.DataFrame({"age": ["young", "old"], "rate": [0.013, 0.07]})
+    strata = {"strata": {"population": pd.DataFrame(people), "rates": rates}}
+    before, after = (
+        prepare(read_sweep({"data": as_data(PANEL, weeks) | strata, "rolling": "2020-01-20"}))
+        for weeks in (7, 8)
+    )
+    assert len(after.plan.fit_ids - before.plan.fit_ids) == 2
