@@ -130,9 +130,9 @@ def test_a_misspelled_neighbour_never_makes_an_island():
     assert links(build(counts=one_period("AB"), graph=graph)) == {"A-B"}
     counts, graph = one_period(["A", "Berg"]), graph.assign(neighbour="Bergh")
     assert "Is 'Bergh' meant to be 'Berg'?" in refusal(counts=counts, graph=graph)
-    assert "not in" in refusal(counts=one_period("AB"), areas=chain(*"AB"), graph=graph)
-    with_island = pd.DataFrame({"area": ["A", "B"], "neighbour": ["b", None]})
-    assert links(build(counts=one_period("AB"), graph=with_island)) == {"A-b"}
+    assert "not in" in refusal(counts=counts, areas=chain("A", "Berg"), graph=graph)
+    with_island = pd.DataFrame({"area": ["A", "Berg"], "neighbour": ["Bergh", None]})
+    assert links(build(counts=counts, graph=with_island)) == {"A-Bergh"}
 
 
 def test_without_a_map_there_are_no_edges_and_no_polygons():
