@@ -19,7 +19,8 @@ def test_a_table_written_in_chunks_reads_back_whole(on_disk, tmp_path, monkeypat
     )
     folder = open_folder(tmp_path if on_disk else f"memory://{tmp_path.name}")
     folder.write_chunks("table.csv", spreadsheet.csv_chunks(table))
-    restored = spreadsheet.from_csv(folder.read("table.csv"), spreadsheet.column_types(table))
+    with folder.on_disk("table.csv") as path:
+        restored = spreadsheet.from_csv(path, spreadsheet.column_types(table))
     pd.testing.assert_frame_equal(restored, table)
 
     def cut_short():

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,16 +32,16 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def from_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
+def from_csv(content: bytes | Path, types: Mapping[str, str]) -> pd.DataFrame:
     if not types:
         return pd.DataFrame()
     return _map_text(pd.concat(_read_chunks(content, types)), _unguard)
 
 
-def _read_chunks(content: bytes, types: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+def _read_chunks(content: bytes | Path, types: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     dates = [name for name, kind in types.items() if kind.startswith("datetime")]
     chunks = pd.read_csv(
-        io.BytesIO(content),
+        content if isinstance(content, Path) else io.BytesIO(content),
         dtype={name: "str" if name in dates else kind for name, kind in types.items()},
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind != "str"},
