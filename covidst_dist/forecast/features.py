@@ -53,7 +53,7 @@ def testing(history: History) -> Features:
 
 
 def user_columns(history: History) -> Features:
-    """By area and week. A gap takes the last value before it, and a category an indicator."""
+    """By area and week. An infinite value counts as a gap, and a category gets an indicator."""
     found = {}
     for name, values in history.columns.items():
         if values.dtype.kind in "fiub":
@@ -62,7 +62,7 @@ def user_columns(history: History) -> Features:
         blank = is_missing(values)
         labels, uses = np.unique(values[~blank].astype(str), return_counts=True)
         for label in labels[np.argsort(-uses, kind="stable")[:_MOST_CATEGORIES]]:
-            found[f"{name}[{label}]"] = carried_forward(np.where(blank, np.nan, values == label))
+            found[f"{name}[{label}]"] = np.where(blank, np.nan, values == label)
     return found
 
 

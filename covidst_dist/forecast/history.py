@@ -10,14 +10,14 @@ import pandas as pd
 
 from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.graph import Graph
-from covidst_dist.core.panel import Panel
+from covidst_dist.core.panel import Panel, is_missing
 from covidst_dist.data.expected import UNSCALED
 from covidst_dist.model.likelihoods import LIKELIHOODS, Likelihood
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Arrays are by area and week."""
+    """Arrays are by area and week. A gap in a size or a column has the value before it."""
 
     #: Whether the target is count / trials, and not the count.
     is_share: bool
@@ -43,12 +43,15 @@ class History:
             upper = np.fmax(upper, panel.grid("count_upper"))
         per = "trials" if is_share else exposure_column(panel)
         size = panel.grid(per) if per else np.ones(panel.shape)
-        is_empty = (size == 0) & (not is_share)
+        is_empty = (carried_forward(size) == 0) & (not is_share)
         size = np.where(size > 0, size, np.nan)
         lower, upper = (np.where(np.isnan(size), np.nan, bound) for bound in (lower, upper))
         if is_share:
             upper = np.minimum(upper, size)
-        columns = {name: panel.grid(name) for name in features}
+        # The panel fills the gaps of a column that never varies, which later weeks decide. With
+        # all gaps filled from earlier weeks, that makes no difference.
+        size = carried_forward(size)
+        columns = {name: carried_forward(panel.grid(name)) for name in features}
         grids = [lower, upper, size, is_empty, *columns.values()]
         fingerprints = tuple(
             digest(label, *(grid[:, week] for grid in grids))
@@ -136,7 +139,7 @@ class History:
     @cached_property
     def latest_size(self) -> Array:
         """The last size that was known in each week; for an area without one, the typical size."""
-        known = pd.DataFrame(carried_forward(self.size))
+        known = pd.DataFrame(self.size)
         return known.fillna(known.median()).fillna(1.0).to_numpy()
 
 
@@ -151,7 +154,7 @@ def as_label(day: date, panel: Panel) -> pd.Timestamp:
 
 def carried_forward(values: Array) -> Array:
     """Gaps along the last axis filled with the value before them, and never a later one."""
-    known = np.where(np.isnan(values), 0, np.arange(values.shape[-1]))
+    known = np.where(is_missing(values), 0, np.arange(values.shape[-1]))
     return np.take_along_axis(values, np.maximum.accumulate(known, axis=-1), axis=-1)
 
 

@@ -88,3 +88,21 @@ def test_a_weeks_features_are_the_same_whatever_follows_it(week, is_share):
     later = every_feature(whole)
     for name, values in every_feature(whole.until(week)).items():
         np.testing.assert_allclose(values, later[name][..., : week + 1], atol=1e-12, err_msg=name)
+
+
+def test_a_column_that_first_varies_later_changes_no_earlier_origin():
+    data, weeks = data_of(False)
+    table = data["counts"].drop(index=[3, 4]).assign(signal=1.0, kind="a")
+    is_last = table["week"] == weeks[-1]
+    later = table.copy()
+    later.loc[is_last, ["population", "signal", "kind"]] = [77_000, 2.0, "b"]
+    before, after = (
+        {
+            cell.fit
+            for cell in prepared(
+                data | {"counts": each}, forecasters="bayes", first=weeks[6].date()
+            ).plan.cells
+        }
+        for each in (table, later)
+    )
+    assert len(before) == 7 and len(after - before) == 1
