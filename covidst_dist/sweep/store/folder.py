@@ -42,7 +42,7 @@ class Folder(ABC):
 
     @abstractmethod
     def on_disk(self, name: str) -> AbstractContextManager[Path]:
-        """A directory, or a passing copy of it, for readers that need a path."""
+        """A file or directory, or a passing copy of it, for readers that need a path."""
 
     def write(self, name: str, content: bytes) -> None:
         self.write_chunks(name, [content])

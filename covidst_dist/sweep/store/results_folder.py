@@ -158,12 +158,12 @@ class ResultsFolder:
         return StoredAnalyses.model_validate_json(self.files.read(_ANALYSES) or b"{}")
 
     def analysis_tables(self) -> dict[str, pd.DataFrame]:
-        present = self.files.names("analyses")
-        return {
-            name: spreadsheet.from_csv(self.files.read(f"analyses/{name}.csv") or b"", types)
-            for name, types in self.stored_analyses().tables.items()
-            if f"{name}.csv" in present
-        }
+        present, tables = self.files.names("analyses"), {}
+        for name, types in self.stored_analyses().tables.items():
+            if f"{name}.csv" in present:
+                with self.files.on_disk(f"analyses/{name}.csv") as path:
+                    tables[name] = spreadsheet.from_csv(path, types)
+        return tables
 
     def has_analyses(self, digest: str) -> bool:
         """Whether those with this digest are stored whole, and none of them failed."""
