@@ -66,13 +66,8 @@ def findings(
     """Sentences by their heading."""
     scale, analyses = scale_of(fit), results.analyses
     averaged = f", on average over areas and {results.panel.period}s" * bool(groups_of(fit.model))
-    associations = list(_associations(forest, scale))
-    if averaged and associations:
-        associations.append(
-            "An average can hide an effect that changes sign: see the effects by group."
-        )
     return {
-        f"What goes with {scale.quantity}{averaged}": associations,
+        f"What goes with {scale.quantity}{averaged}": list(_associations(forest, scale)),
         f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
         "When": [] if overall is None else [_latest(overall, results.panel.period)],
         ALSO: [_suppression_bias(analyses, results.panel.period)]

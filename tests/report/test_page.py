@@ -225,8 +225,8 @@ def test_effects_that_change_over_time_are_called_averages():
         pd.DataFrame(),
         None,
     )
-    assert "changes sign" in found["What goes with risk, on average over areas and weeks"][-1]
-    assert "changes sign" not in render(results)
+    assert "What goes with risk, on average over areas and weeks" in found
+    assert "on average over" not in render(results)
 
 
 def test_a_numerical_error_is_stated():
