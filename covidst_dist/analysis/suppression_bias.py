@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from covidst_dist.analysis.cell_choice import CellRequest, Selector, ordinary
 from covidst_dist.analysis.increments import per_increment
@@ -63,7 +64,9 @@ def _without_suppressed(fit: Fit, panel: Panel, seed: int) -> Fit:
     from covidst_dist.scoring.evaluate import evaluate
 
     exact = Panel(panel.dataset.drop_vars(_BOUNDS.values()))
-    refit = evaluate(Model.from_settings(fit.model), exact, seed)
+    # As in a worker: BLAS's threads would only starve the engine's.
+    with threadpool_limits(1, "blas"):
+        refit = evaluate(Model.from_settings(fit.model), exact, seed)
     if refit.verdict.status == "failed":
         raise InputError(f"The fit without the suppressed counts failed. {refit.verdict.message}")
     return refit
