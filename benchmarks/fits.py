@@ -166,10 +166,9 @@ def clusters() -> Rows:
 
 def command_seconds(arguments: list[str], variables: dict[str, str]) -> str:
     started, program = time.perf_counter(), Path(sys.executable).with_name("covidst")
-    subprocess.run(
-        [program, *arguments], env=os.environ | variables, check=True, capture_output=True
-    )
-    return f"{time.perf_counter() - started:.2f}"
+    ended = subprocess.run([program, *arguments], env=os.environ | variables, capture_output=True)
+    failure = f" (exit status {ended.returncode})" if ended.returncode else ""
+    return f"{time.perf_counter() - started:.2f}{failure}"
 
 
 def cold() -> Rows:

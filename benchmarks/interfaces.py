@@ -2,7 +2,7 @@
 
 Maps and counts are made up from a seed that nothing was tuned to. BENCHMARK_SEED gives others.
 Compiled code is cached before anything is timed. `python -m benchmarks.interfaces [NAME...]` takes
-only the features whose names begin so.
+only the features whose names begin so, or `commands`.
 """
 
 import os
@@ -148,5 +148,5 @@ def commands() -> Rows:
 
 if __name__ == "__main__":
     show(features(sys.argv[1:]))
-    if not sys.argv[1:]:
+    if "commands" in (sys.argv[1:] or ["commands"]):
         show(commands())

@@ -48,11 +48,12 @@ class Pattern:
         self._rank, self._order = plan.rank, np.argsort(plan.rank)
         self._tree = plan.tree()
         self._position = kernels.positions(self._tree, plan.rank[rows], plan.rank[columns])
-        self._fronts = np.zeros(int((self._tree.front_start + plan.heights**2).max()))
+        #: Each call has its own workspace, since threads share patterns.
+        self._workspace = int((self._tree.front_start + plan.heights**2).max())
 
     def factorise(self, values: Array) -> "Factor":
         panels = np.bincount(self._position, values, int(self._tree.panel_start[-1]))
-        pivots = kernels.factorise(self._tree, panels, self._fronts)
+        pivots = kernels.factorise(self._tree, panels, np.zeros(self._workspace))
         return Factor(self, panels, pivots)
 
 
@@ -89,7 +90,9 @@ class Factor:
         """The inverse at each entry of the pattern."""
         pattern = self.pattern
         inverse = np.empty_like(self.panels)
-        kernels.invert(pattern._tree, self.panels, self.pivots, pattern._fronts, inverse)
+        kernels.invert(
+            pattern._tree, self.panels, self.pivots, np.zeros(pattern._workspace), inverse
+        )
         return inverse[pattern._position]
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 #: More would only queue for the interpreter, each with its own arrays.
 _MOST_THREADS = 16
@@ -37,3 +38,12 @@ def in_threads(
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def side_by_side(long: Callable[[], Result], short: Callable[[], Other]) -> tuple[Result, Other]:
+    """The long one runs in this thread, where Ctrl-C reaches it."""
+    if thread_count() == 1:
+        return long(), short()
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(copy_context().run, short)
+        return long(), waiting.result()

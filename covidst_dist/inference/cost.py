@@ -11,6 +11,7 @@ from covidst_dist.model.spec import Model
 
 _PROCESS_BYTES = 400e6
 _JAX_BYTES = 500e6
+_IN_JAX = ("block", "matrix_free")
 _MOST_EXACT_BYTES = 6e9
 #: Below this many cells, the sparse solver ends before JAX has compiled.
 _FEWEST_BLOCK_CELLS = 1500
@@ -69,7 +70,8 @@ class Job(NamedTuple):
         if solver == "block":
             return _JAX_BYTES + (80 * self._span * self.weeks + 400) * self.areas**2
         if solver == "matrix_free":
-            return _JAX_BYTES + 500 * self.areas * self.weeks + 5500 * self._grid_nodes
+            # With room for the draws of 16 threads.
+            return _JAX_BYTES + 2300 * max(self.areas * self.weeks, self._grid_nodes)
         return 40 * self._factor_entries
 
     @property
@@ -110,9 +112,9 @@ def estimate(model: Model, panel: Panel) -> Cost:
     solver = job.solver()
     memory = _PROCESS_BYTES + cells * (1000 + 80 * points + 40 * len(model.covariates))
     memory += job.memory(solver)
-    seconds = 0.05 + 2 * points * job.seconds(solver) + 3 * (solver in ("block", "matrix_free"))
+    seconds = 0.05 + 2 * points * job.seconds(solver) + 3 * (solver in _IN_JAX)
     if model.engine == "nuts":
         memory += _JAX_BYTES + 500 * model.draws * (cells + job.nodes * panel.shape[1])
         seconds += 10 + 4e-5 * model.draws * cells
-    gains = job.solver(on_gpu=True) == "block" or (model.engine == "nuts" and cells > 20_000)
+    gains = job.solver(on_gpu=True) in _IN_JAX or (model.engine == "nuts" and cells > 20_000)
     return Cost(seconds, int(memory), gains)

@@ -5,17 +5,15 @@ marginal of eta has the mean and variance that the true term would give it. At t
 evidence is stationary in the sites, so its gradient needs only the variances already at hand.
 """
 
-from collections.abc import Callable
-from functools import cached_property
-from operator import call
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import FitError
 from covidst_dist.core.posterior import Cavities
-from covidst_dist.core.threads import in_threads
+from covidst_dist.core.threads import side_by_side
 from covidst_dist.inference.gradient import STEP, prior_terms_and_slopes
 from covidst_dist.inference.quadrature import over_batches, tilt
 from covidst_dist.inference.solvers.base import Factor, Solver, Variances
@@ -169,12 +167,12 @@ class Propagation:
         values, cells = latent.values(theta), observations.cells
         factor = self.factorise(theta, sites)
         w, b = sites
-        # Iterative solves keep the host and the device busy in turn, so two overlap well.
-        parts: list[Callable[[], Any]] = [
-            factor.variances,
-            lambda: self.mean(factor, theta, sites, guess),
-        ]
-        variances, mean = in_threads(call, parts, 2 if self.solver.draws else 1)
+        solve = partial(self.mean, factor, theta, sites, guess)
+        if self.solver.draws:
+            # Iterative solves keep the host and the device busy in turn, so two overlap well.
+            variances, mean = side_by_side(factor.variances, solve)
+        else:
+            variances, mean = factor.variances(), solve()
         m, v = latent.predictor(mean)[cells], variances.predictor[cells]
 
         def without_sites(variance: Array) -> Array:

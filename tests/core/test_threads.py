@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 
+from covidst_dist.core.ldl import Pattern
 from covidst_dist.core.threads import in_threads
 from covidst_dist.model.spec import Model
 from covidst_dist.scoring.evaluate import evaluate
@@ -38,3 +39,16 @@ def test_threads_change_no_result(model, side, weeks, monkeypatch):
         fits.append(evaluate(model, panel))
     assert fits[0].criteria == fits[1].criteria
     assert fits[0].dataset["log_risk_sd"].equals(fits[1].dataset["log_risk_sd"])
+
+
+def test_threads_can_share_a_pattern(monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "4")
+    graph = lattice(40)
+    rows, columns = (np.concatenate([np.arange(graph.size), ends]) for ends in graph.edges.T)
+    pattern = Pattern(graph.size, rows, columns)
+
+    def inverse(shift):
+        values = np.where(rows == columns, 9.0 + shift, -1.0)
+        return pattern.factorise(values).inverse_entries()
+
+    np.testing.assert_array_equal(list(in_threads(inverse, range(60))), [*map(inverse, range(60))])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from covidst_dist.core.fit import Fit
-from covidst_dist.inference.cost import Job
+from covidst_dist.inference.cost import Job, estimate
 from covidst_dist.inference.draws import joint_draws
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.model.latent import LatentModel
@@ -102,3 +102,8 @@ def test_a_gap_within_the_numerical_error_is_a_tie():
 )
 def test_it_is_chosen_where_no_exact_solver_will_do(interaction, shape, expected):
     assert Job(Model(interaction=interaction), *shape, nodes=6000).solver() == expected
+
+
+def test_such_a_fit_is_sent_to_a_gpu():
+    model = Model(time="rw1", interaction="IV")
+    assert estimate(model, blank_panel(lattice(60), 60)).gains_from_gpu

@@ -109,7 +109,7 @@ def test_each_gpu_goes_to_one_worker_and_the_rest_see_none(monkeypatch):
     assert [each["CUDA_VISIBLE_DEVICES"] for each in workers] == ["3", "5", "", ""]
     assert [each["JAX_PLATFORMS"] for each in workers] == ["cuda,cpu", "cuda,cpu", "cpu", "cpu"]
     assert workers[0]["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
-    assert {each["NUMBA_NUM_THREADS"] for each in workers} == {"2"}
+    assert [each["NUMBA_NUM_THREADS"] for each in workers] == ["4", "4", "2", "2"]
 
 
 def test_nodes_are_asked_for_by_the_scarcest_resource():

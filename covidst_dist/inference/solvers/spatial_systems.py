@@ -22,6 +22,7 @@ _TILE = 8
 _SMALLEST_BLOCK = 128
 #: The share of a GPU's memory that the blocks may take. Their factorisation needs as much again.
 _MEMORY_SHARE = 0.25
+_SMALL_GPU_BYTES = 8e9
 
 #: Solves for right-hand sides by place, mode and column.
 Solve = Callable[[Any], Any]
@@ -36,7 +37,9 @@ def systems_for(lower: sparse.coo_array, modes: int, device: Any) -> Systems:
     """For matrices with this lower triangle's pattern."""
     if device.platform != "cpu":
         banded = BandedSystems(lower)
-        if banded.memory(modes) < _MEMORY_SHARE * device.memory_stats()["bytes_limit"]:
+        # Some of JAX's allocators keep no statistics.
+        limit = (device.memory_stats() or {}).get("bytes_limit", _SMALL_GPU_BYTES)
+        if banded.memory(modes) < _MEMORY_SHARE * limit:
             return banded
     return SparseSystems(lower)
 

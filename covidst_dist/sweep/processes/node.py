@@ -45,12 +45,14 @@ def worker_environment(shape: NodeShape, index: int) -> dict[str, str]:
     """What must be set before a worker loads BLAS, Numba or JAX."""
     # The engine's BLAS calls are small: more threads would only spin, and starve XLA's.
     environment = dict.fromkeys(_BLAS_THREADS, "1")
-    environment["NUMBA_NUM_THREADS"] = str(shape.threads)
+    # The host's part of a fit comes in bursts, during which a GPU would stand idle.
+    threads = max(shape.threads, shape.cores // shape.gpus) if index < shape.gpus else shape.threads
+    environment["NUMBA_NUM_THREADS"] = str(threads)
     # XLA's pool would otherwise have a thread for every core of the node.
-    environment["PJRT_NPROC"] = str(max(shape.threads, 2))
+    environment["PJRT_NPROC"] = str(max(threads, 2))
     # Hands freed arrays back to the system, which keeps a long-lived worker's memory flat.
     environment["MALLOC_ARENA_MAX"] = "2"
-    if shape.threads == 1:
+    if threads == 1:
         flags = os.environ.get("XLA_FLAGS", "")
         environment["XLA_FLAGS"] = f"--xla_cpu_multi_thread_eigen=false {flags}".strip()
     if index >= shape.gpus:
