@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.features import TOP
@@ -67,5 +66,6 @@ def overall_scores(weekly: pd.DataFrame) -> pd.DataFrame:
 
 def _among_top(values: Array) -> Array:
     """The chance of being among the highest ten, if ties are broken by lot."""
-    above, last = rankdata(-values, "min") - 1, rankdata(-values, "max")
+    ordered = np.sort(-values)
+    above, last = ordered.searchsorted(-values, "left"), ordered.searchsorted(-values, "right")
     return np.clip((TOP - above) / (last - above), 0, 1)

@@ -4,7 +4,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.scores import on_shared_weeks
@@ -34,6 +33,9 @@ def paired_tests(weekly: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(differences: Array, alternative: str) -> dict[str, float]:
+    # Every report imports this file, and few need to wait for these.
+    from scipy import stats
+
     found = {"weeks": len(differences), "mean_difference": differences.mean()}
     if len(differences) < _FEWEST_WEEKS or np.ptp(differences) == 0:
         return found

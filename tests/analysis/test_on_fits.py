@@ -36,7 +36,7 @@ def all_tables(**settings):
     study = Study(panel, "best", fits, 0, full)
     return {
         name: table
-        for analysis in ANALYSES.keys() - {"suppression_bias"}
+        for analysis in ANALYSES.keys() - {"suppression_bias", "coefficient_clusters"}
         for name, table in run(analysis, study, **OPTIONS.get(analysis, {})).items()
     }
 

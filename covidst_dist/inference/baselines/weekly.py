@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.threads import in_threads
 from covidst_dist.inference.baselines.gwr import Gwr
 from covidst_dist.inference.baselines.limits import check_gwr, fewest_neighbours
 
@@ -36,10 +37,12 @@ def weekly_gwr(points: Array, design: Array, response: Array, pooled: Array) -> 
         radius=np.full((weeks, areas), np.nan),
         undetermined=np.zeros((weeks, areas), bool),
     )
-    for week, seen in enumerate(known):
+
+    def fill(week: int) -> None:
+        seen = known[week]
         if seen.sum() < fewest:
             fits.predicted[week] += (response[week] - pooled[week])[seen].sum() / max(seen.sum(), 1)
-            continue
+            return
         # A column with one value this week, such as a national series, is part of the intercept.
         varies = np.ptp(design[week, seen], axis=0) > 0
         varies[0] = True
@@ -50,4 +53,6 @@ def weekly_gwr(points: Array, design: Array, response: Array, pooled: Array) -> 
         fits.predicted[week], fits.radius[week] = local.predicted, local.radius
         fits.coefficients[week][:, varies] = local.coefficients
         fits.undetermined[week] = np.isnan(local.coefficients[:, 0])
+
+    list(in_threads(fill, range(weeks)))
     return fits
