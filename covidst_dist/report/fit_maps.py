@@ -57,7 +57,9 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
         yield contrast_layer(against, risk.mean, scale.is_ratio)
         yield probability_layer(above, risk.exceedance)
     if "risk_classes" in analyses:
-        classes = _laid_out(panel, analyses["risk_classes"]["risk_class"].to_numpy())
+        # Through codes, so that millions of cells share five texts.
+        codes, names = pd.factorize(analyses["risk_classes"]["risk_class"])
+        classes = _laid_out(panel, np.asarray(names, object)[codes])
         when = f" in the {panel.period}" if panel.shape[1] > 1 else ""
         yield category_layer(f"Risk class{when}", classes, CLASSES)
 

@@ -124,7 +124,8 @@ def probability_layer(title: str, probabilities: Array) -> Layer:
 
 def category_layer(title: str, values: Array, ordered: Sequence[str]) -> Layer:
     """Three or five categories, from the lowest to the highest."""
-    codes = pd.Index(ordered).get_indexer(values.ravel()).reshape(values.shape)
+    wanted, given = (pd.Index(np.ravel(texts), dtype=object) for texts in (ordered, values))
+    codes = wanted.get_indexer(given).reshape(values.shape)
     colours = [BLUE_TO_RED[k] for k in {3: (0, 3, 6), 5: (0, 1, 3, 5, 6)}[len(ordered)]]
     return coded_layer(title, np.where(codes < 0, np.nan, codes), colours, ordered)
 

@@ -21,7 +21,11 @@ def test_a_table_written_in_chunks_reads_back_whole(on_disk, tmp_path, monkeypat
     folder.write_chunks("table.csv", spreadsheet.csv_chunks(table))
     with folder.on_disk("table.csv") as path:
         restored = spreadsheet.from_csv(path, spreadsheet.column_types(table))
+        monkeypatch.setattr(spreadsheet, "_MOST_ROWS_OF_TEXT", 5)
+        coded = spreadsheet.from_csv(path, spreadsheet.column_types(table))
     pd.testing.assert_frame_equal(restored, table)
+    assert coded["area"].dtype == "category"
+    pd.testing.assert_frame_equal(coded.astype(table.dtypes), table)
 
     def cut_short():
         yield b"area\r\n"

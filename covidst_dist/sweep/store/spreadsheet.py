@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import pandas as pd
 # Text that already starts with apostrophes gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _ROWS_AT_ONCE = 200_000
+#: A longer table keeps its text as categories, in a tenth of the memory.
+_MOST_ROWS_OF_TEXT = 1_000_000
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -19,7 +22,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
 def csv_chunks(table: pd.DataFrame) -> Iterator[bytes]:
     for first in range(0, max(len(table), 1), _ROWS_AT_ONCE):
-        rows = _map_text(table.iloc[first : first + _ROWS_AT_ONCE], _guard)
+        rows = _guarded(table.iloc[first : first + _ROWS_AT_ONCE])
         # With CRLF as the line end, a bare carriage return in a text is quoted too.
         yield rows.to_csv(index=False, header=not first, lineterminator="\r\n").encode()
 
@@ -35,7 +38,18 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 def from_csv(content: bytes | Path, types: Mapping[str, str]) -> pd.DataFrame:
     if not types:
         return pd.DataFrame()
-    return _map_text(pd.concat(_read_chunks(content, types)), _unguard)
+    texts, columns = [name for name, kind in types.items() if kind == "str"], defaultdict(list)
+    for chunk in _read_chunks(content, types):
+        for name, column in chunk.items():
+            columns[name].append(column.astype("category") if name in texts else column)
+
+    def joined(parts: list[pd.Series]) -> pd.Series:
+        if parts[0].name not in texts:
+            return pd.concat(parts, ignore_index=True)
+        coded = pd.Series(pd.api.types.union_categoricals(parts)).cat.rename_categories(_unguard)
+        return coded if len(coded) > _MOST_ROWS_OF_TEXT else coded.astype("str")
+
+    return pd.DataFrame({_unguard(it): joined(columns.pop(it)) for it in list(columns)}, copy=False)
 
 
 def _read_chunks(content: bytes | Path, types: Mapping[str, str]) -> Iterator[pd.DataFrame]:
@@ -62,12 +76,9 @@ def _holds_text(column: pd.Series) -> bool:
     return column.dtype.kind == "O"
 
 
-def _map_text(table: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
+def _guarded(table: pd.DataFrame) -> pd.DataFrame:
     changed = table.copy(deep=False)
     for name, column in table.items():
-        # Few of millions of texts are distinct, and seldom does any change.
-        if column.dtype == "str" and all(change(text) is text for text in column.unique()):
-            continue
         if _holds_text(column):
-            changed[name] = column.map(change)
-    return changed.rename(columns=change)
+            changed[name] = column.map(_guard)
+    return changed.rename(columns=_guard)
