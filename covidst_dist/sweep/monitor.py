@@ -12,11 +12,12 @@ from types import TracebackType
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from covidst_dist.sweep.errors import CancelledError, StorageError, describe
+from covidst_dist.sweep.errors import CancelledError, RunError, StorageError, describe
 from covidst_dist.sweep.runs import Heartbeat, Run, RunLog
 
 BEAT_SECONDS = 2.0
 WARNINGS_KEPT = 10
+CANCELLED = "The run was cancelled. Finished fits are kept."
 SIGNALLED = "The driver was told to stop, by a user or at its walltime. Finished fits are kept."
 
 
@@ -62,6 +63,10 @@ class Monitor:
         if error is None:
             self.heartbeat.ending = "finished"
         else:
+            # A cancel may take the cluster away before the next beat has seen the request.
+            self._beat()
+            if self._is_cancelled and isinstance(error, RunError):
+                error = CancelledError(CANCELLED)
             was_asked = isinstance(error, CancelledError | KeyboardInterrupt)
             self.heartbeat.ending = "cancelled" if was_asked else "failed"
             was_signalled = isinstance(error, KeyboardInterrupt)
@@ -87,7 +92,7 @@ class Monitor:
 
     def raise_if_cancelled(self) -> None:
         if self._is_cancelled:
-            raise CancelledError("The run was cancelled. Finished fits are kept.")
+            raise CancelledError(CANCELLED)
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
