@@ -16,12 +16,12 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.expected import completed_counts, weekly_rates
+from covidst_dist.data.summary import COUNT_COLUMNS
 from covidst_dist.model.observations import is_out_of_trials
 
 MOST_COLUMNS = 40
 #: Correlations of weekly columns come from a random sample of at most this many cells.
 MOST_ROWS = 50_000
-_ROLES = {"count", "count_lower", "count_upper", "expected", "expected_unscaled"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +147,7 @@ def _areas(panel: Panel, outcome: Outcome) -> pd.DataFrame:
 def _candidates(panel: Panel, columns: Sequence[str] | None, notes: list[str]) -> list[str]:
     """The named columns, or else every one of numbers that varies and is not the count."""
     chosen, count = [], panel.dataset["count"].variable
-    for name in dict.fromkeys(columns or sorted(set(panel.columns) - _ROLES)):
+    for name in dict.fromkeys(columns or sorted(set(panel.columns) - COUNT_COLUMNS)):
         values = panel.grid(name)
         is_sound = values.dtype.kind in "fiub" and np.fmin.reduce(values, None) < np.fmax.reduce(
             values, None

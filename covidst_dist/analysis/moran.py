@@ -16,6 +16,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.graph import Graph
 
 PERMUTATIONS = 999
+FEWEST_PERMUTATIONS, MOST_PERMUTATIONS = 19, 99_999
 #: Local tests are corrected for their number, so they must resolve much smaller p-values.
 LOCAL_PERMUTATIONS = 9_999
 FALSE_DISCOVERY_RATE = 0.05

@@ -6,7 +6,12 @@ from pydantic import Field
 
 from covidst_dist.analysis.informative import informative
 from covidst_dist.analysis.ljung_box import FEWEST_WEEKS, ljung_box
-from covidst_dist.analysis.moran import PERMUTATIONS, global_moran
+from covidst_dist.analysis.moran import (
+    FEWEST_PERMUTATIONS,
+    MOST_PERMUTATIONS,
+    PERMUTATIONS,
+    global_moran,
+)
 from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.study import Study
 from covidst_dist.core.errors import InputError
@@ -19,7 +24,7 @@ LEVEL = 0.05
 class ResidualAutocorrelation(Request):
     name = "residual_autocorrelation"
 
-    permutations: int = Field(PERMUTATIONS, ge=19, le=99_999)
+    permutations: int = Field(PERMUTATIONS, ge=FEWEST_PERMUTATIONS, le=MOST_PERMUTATIONS)
     lags: int | None = Field(None, ge=1)
 
     def run(self, study: Study) -> Tables:

@@ -58,7 +58,7 @@ def estimate(
     table = pd.DataFrame(rows).groupby("cell", sort=False, as_index=False).agg(_TOGETHER)
     at_once = shape.workers if shape else 1
     table.attrs = {
-        "notes": [*prepared.panel.dataset.attrs.get("notes", []), *plan.notes],
+        "notes": prepared.notes,
         "workers": at_once,
         "wall_seconds": max([table["seconds"].sum() / at_once, *(task.seconds for task in tasks)]),
     }

@@ -10,7 +10,7 @@ import pandas as pd
 
 from covidst_dist.analysis.collinearity import HIGHEST_VIF
 from covidst_dist.analysis.first_look import first_look
-from covidst_dist.analysis.moran import PERMUTATIONS
+from covidst_dist.analysis.moran import FEWEST_PERMUTATIONS, MOST_PERMUTATIONS, PERMUTATIONS
 from covidst_dist.analysis.residual_autocorrelation import ResidualAutocorrelation
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.fit import Fit
@@ -18,10 +18,9 @@ from covidst_dist.core.panel import Panel
 from covidst_dist.data.store import is_panel_store, open_panel
 from covidst_dist.report.explore import explore_page
 from covidst_dist.sweep.prepare import read_data
-from covidst_dist.sweep.store.spreadsheet import csv_chunks
+from covidst_dist.sweep.store.spreadsheet import to_csv
 from covidst_dist.sweep.sweep_file import SweepSource, read_sweep
 
-_PERMUTATIONS = range(19, 100_000)
 #: In the folder of tables: a hash of each file as it was written.
 _WRITTEN = ".written"
 
@@ -83,8 +82,8 @@ def residual_autocorrelation(
 
 
 def _check_permutations(permutations: int) -> None:
-    if permutations not in _PERMUTATIONS:
-        raise InputError(f"Give from {_PERMUTATIONS[0]} to {_PERMUTATIONS[-1]:,} permutations.")
+    if permutations not in range(FEWEST_PERMUTATIONS, MOST_PERMUTATIONS + 1):
+        raise InputError(f"Give from {FEWEST_PERMUTATIONS} to {MOST_PERMUTATIONS:,} permutations.")
 
 
 def _read(data: SweepSource | Panel) -> tuple[Panel, str, int]:
@@ -98,10 +97,7 @@ def _read(data: SweepSource | Panel) -> tuple[Panel, str, int]:
 
 def _write(exploration: Exploration, path: Path, folder: Path) -> None:
     """Replaces and removes only what an earlier look wrote, and nobody has changed since."""
-    files = {
-        folder / f"{name}.csv": b"".join(csv_chunks(table))
-        for name, table in exploration.tables.items()
-    }
+    files = {folder / f"{name}.csv": to_csv(table) for name, table in exploration.tables.items()}
     files[path] = exploration.html.encode()
     record = folder / _WRITTEN
     try:

@@ -152,7 +152,7 @@ def write_report(out: Location) -> str:
 
 def _prepare(sweep: SweepSource, console: Console) -> Prepared:
     prepared = prepare(read_sweep(sweep))
-    for note in [*prepared.panel.dataset.attrs.get("notes", []), *prepared.plan.notes]:
+    for note in prepared.notes:
         console.print(f"Note: {note}")
     return prepared
 

@@ -14,7 +14,7 @@ _EXPECTED_FROM = {
     "reference_rates": "standardised by the reference rates of the strata, scaled to the counts",
     "internal_rates": "standardised by the strata's rates in these counts",
 }
-_ROLES = {"count", "count_lower", "count_upper", "expected", "expected_unscaled"}
+COUNT_COLUMNS = {"count", "count_lower", "count_upper", "expected", "expected_unscaled"}
 
 
 def summarise(panel: Panel) -> list[str]:
@@ -27,7 +27,7 @@ def summarise(panel: Panel) -> list[str]:
     if "location_crs" in panel.dataset.attrs:
         east, north = np.ptp(the_map.locations, axis=0)
         lines.append(f"Locations: {east:,.4g} km east to west, {north:,.4g} km north to south")
-    if columns := [name for name in panel.columns if name not in _ROLES]:
+    if columns := [name for name in panel.columns if name not in COUNT_COLUMNS]:
         lines.append(f"Columns: {listed(sorted(columns), 12)}")
     return lines + [f"Note: {note}" for note in panel.dataset.attrs.get("notes", [])]
 
@@ -42,7 +42,7 @@ def _size(panel: Panel) -> str:
 
 def _by_area(panel: Panel, areas: slice) -> pd.DataFrame:
     """Sums over the weeks, for one chunk of the areas."""
-    counts = panel.dataset[[name for name in _ROLES if name in panel.dataset]]
+    counts = panel.dataset[[name for name in COUNT_COLUMNS if name in panel.dataset]]
     part = Panel(counts.isel(area=areas).compute(scheduler="synchronous"))
     count, observed = part.grid("count"), part.is_observed
     exact = ~np.isnan(count)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.forecast.history import History
@@ -48,6 +47,9 @@ def _weights(size: int, past: Sequence[Members], history: History) -> Array:
     Each week's score is taken relative to the root of its size and of the usual size, so that a
     peak counts for more than a lull, and not for everything.
     """
+    # Every sweep imports this file, and only an ensemble need wait for this.
+    from scipy.optimize import minimize
+
     equal = np.full(size, 1 / size)
     weeks = []
     for members in past:

@@ -38,6 +38,10 @@ class Prepared:
     #: The file or store that the counts came from.
     counts: Path | None
 
+    @property
+    def notes(self) -> list[str]:
+        return [*self.panel.dataset.attrs.get("notes", []), *self.plan.notes]
+
 
 def read_data(sweep: SweepFile) -> Panel:
     """The sweep's panel before any week is cut for a lag. Large columns stay on disk."""
