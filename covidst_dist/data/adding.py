@@ -201,7 +201,7 @@ def amounts(keyed: Keyed, name: str, settings: DataSettings) -> Array:
     """Numbers that are to be added or subtracted, among which no marker may hide."""
     table = keyed.table
     if name != table.find(settings.columns.count):
-        values = read_numbers(table, name, settings.missing)
+        values = read_numbers(table, name)
     else:
         values, lower, _ = read_counts(table, name, settings)
         if (hidden := ~np.isnan(lower)).any():

@@ -15,7 +15,13 @@ from covidst_dist.core.panel import EARLIER, is_missing
 from covidst_dist.data import geometry
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.keyed import Keyed
-from covidst_dist.data.numerals import distinct_sample, is_blank, likely_marker, read_numbers
+from covidst_dist.data.numerals import (
+    distinct_sample,
+    is_blank,
+    likely_marker,
+    read_numbers,
+    without_zero_decimals,
+)
 from covidst_dist.data.scratch import set_aside
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.tables import Table, by_distinct, name_key
@@ -49,7 +55,7 @@ def gather(
     versions = []
     for keyed, header in holders(tables, name):
         if as_numbers:
-            values = read_numbers(keyed.table, header, settings.missing)
+            values = read_numbers(keyed.table, header)
         else:
             values = numbers_or_labels(keyed.table, header, settings)
         static = _without_weeks(keyed, values, grid, is_counts=keyed is tables[0])
@@ -101,12 +107,12 @@ def numbers_or_labels(table: Table, name: str, settings: DataSettings) -> Array:
     is_category = name in table.categories or name_key(name) in map(name_key, settings.categories)
     if not (table.is_text(name) or is_category):
         return _measurements(table, name, settings)
-    blank = is_blank(table, name, settings.missing)
+    blank = is_blank(table, name)
     if not is_category and _holds_numbers(table.arrow(name).filter(~blank)):
         return _measurements(table, name, settings)
     labels = np.where(blank, "", table.text(name))
     if is_category:
-        return by_distinct(labels, lambda label: re.sub(r"^(-?\d+)\.0+$", r"\1", label))
+        return by_distinct(labels, _as_category)
     if all(label.lower() in {"true", "false"} for label in pd.unique(labels[~blank])):
         return by_distinct(
             labels, lambda label: label.lower() == "true" if label else np.nan, float
@@ -114,8 +120,12 @@ def numbers_or_labels(table: Table, name: str, settings: DataSettings) -> Array:
     return labels
 
 
+def _as_category(label: str) -> str:
+    return without_zero_decimals(label) if re.fullmatch(r"-?\d+\.0+", label) else label
+
+
 def _measurements(table: Table, name: str, settings: DataSettings) -> Array:
-    values = read_numbers(table, name, settings.missing)
+    values = read_numbers(table, name)
     if not table.cells[name].is_computed and (marker := likely_marker(values)):
         raise table.fault(
             name,

@@ -11,7 +11,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.data.columns import holders, no_column
 from covidst_dist.data.grid import Grid
 from covidst_dist.data.keyed import Keyed
-from covidst_dist.data.numerals import is_blank, is_marked, to_numbers
+from covidst_dist.data.numerals import is_blank, is_marked, note_plausible_markers, to_numbers
 from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.tables import Table
 
@@ -68,12 +68,13 @@ def read_counts(
 ) -> tuple[Array, Array, Array]:
     """Each row's exact count, and the least and most that a suppressed one can be."""
     lower, upper = np.full((2, len(table.rows)), np.nan)
+    whole = not continuous
     for marker, bounds in settings.suppressed.items():
-        marked = is_marked(table, name, marker)
+        marked = is_marked(table, name, marker, whole=whole)
         lower[marked], upper[marked] = bounds
     suppressed = ~np.isnan(lower)
-    blank = is_blank(table, name, settings.missing) & ~suppressed
-    count = to_numbers(table, name, blank | suppressed)
+    blank = is_blank(table, name, whole=whole) & ~suppressed
+    count = to_numbers(table, name, blank | suppressed, whole=whole)
     unread = np.isnan(count) & ~blank & ~suppressed
     if unread.any():
         at_fault = unread if continuous else unread | (count < 0)
@@ -81,8 +82,9 @@ def read_counts(
         raise table.fault(
             name, f"not a count: {table.locate(name, at_fault)}. {declare(markers, count)}"
         )
+    note_plausible_markers(table, name, blank)
     if not (continuous or table.cells[name].is_computed):
-        blank &= ~is_marked(table, name, *settings.missing)
+        blank &= ~is_marked(table, name, *table.spelling.missing, whole=whole)
         if blank.any() and not suppressed.any() and _has_threshold(count):
             remedy = declare(pd.unique(table.text(name)[blank]), count)
             raise table.fault(

@@ -55,7 +55,7 @@ def _evaluate(table: Table, name: str, formula: str, settings: DataSettings) -> 
         if hidden.any():
             where = table.locate(header, hidden)
             raise table.fault(header, f"`derive` cannot reckon with suppressed values: {where}.")
-        values = read_numbers(table, header, settings.missing)
+        values = read_numbers(table, header)
         known[np.isnan(values)] = False
         return values
 

@@ -100,6 +100,8 @@ class Spelling(Block):
 
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
+    #: Further texts or numbers that mean a missing value.
+    missing: Texts = []
     date_format: str | None = None
     week_system: Annotated[Literal["iso", "mmwr"] | None, BeforeValidator(_lower)] = None
     #: The year of week or month numbers, or the column that holds it.

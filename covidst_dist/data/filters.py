@@ -10,17 +10,17 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, counted, listed
 from covidst_dist.data.dates import read_dates
 from covidst_dist.data.file_settings import WEEKDAYS, Condition, File
-from covidst_dist.data.numerals import cell_key, is_blank, read_numbers
+from covidst_dist.data.numerals import cell_key, is_ambiguous, is_blank, is_marked, read_numbers
 from covidst_dist.data.periods import weekday
 from covidst_dist.data.tables import Table
 
 _TRUTHS = {"true": "1", "false": "0"}
 
 
-def filtered(table: Table, own: File, missing: Collection[str]) -> Table:
+def filtered(table: Table, own: File) -> Table:
     for name, condition in own.where.items():
         header = table.require(name, "where")
-        kept = _meets(table, header, condition, missing)
+        kept = _meets(table, header, condition)
         if not kept.any():
             raise table.fault(
                 header,
@@ -51,18 +51,15 @@ def matching(texts: Collection[str], patterns: Collection[str]) -> Array:
     return np.fromiter(found, bool, len(texts))
 
 
-def _meets(table: Table, name: str, condition: Condition, missing: Collection[str]) -> Array:
+def _meets(table: Table, name: str, condition: Condition) -> Array:
     kept = np.ones(len(table.rows), bool)
-    if condition.one_of or condition.none_of:
-        codes, texts = table.coded(name)
-        for value in (*condition.one_of, *condition.none_of):
-            if not matching(texts, [value]).any():
-                table.note(f"`where` finds no '{value}' in '{name}', among {listed(texts)}.")
-        is_wanted = matching(texts, condition.one_of or ["*"]) & ~matching(texts, condition.none_of)
-        kept = is_wanted[codes]
+    if condition.one_of:
+        kept &= _holds(table, name, condition.one_of)
+    if condition.none_of:
+        kept &= ~_holds(table, name, condition.none_of)
     bounds = {np.greater_equal: condition.min, np.less_equal: condition.max}
     if condition.weekday or any(bound is not None for bound in bounds.values()):
-        kept &= ~is_blank(table, name, missing)
+        kept &= ~is_blank(table, name)
     for compare, bound in bounds.items():
         if isinstance(bound, date) and kept.any():
             kept[kept] = compare(read_dates(table.take(kept.copy()), name), np.datetime64(bound))
@@ -72,3 +69,18 @@ def _meets(table: Table, name: str, condition: Condition, missing: Collection[st
         days = read_dates(table.take(kept.copy()), name)
         kept[kept] = weekday(days) == WEEKDAYS.index(condition.weekday)
     return kept
+
+
+def _holds(table: Table, name: str, values: Collection[str]) -> Array:
+    codes, texts = table.coded(name)
+    found = np.zeros(len(codes), bool)
+    # Other cells go by their text, since the codes 1.1 and 1.10 differ.
+    is_unclear = np.fromiter(map(is_ambiguous, texts), bool, len(texts))[codes]
+    for value in values:
+        rows = matching(texts, [value])[codes]
+        if is_unclear.any():
+            rows |= is_unclear & is_marked(table, name, value)
+        if not rows.any():
+            table.note(f"`where` finds no '{value}' in '{name}', among {listed(texts)}.")
+        found |= rows
+    return found

@@ -90,7 +90,7 @@ class Keyed:
         if name is None or self.own.cumulative:
             return None
         try:
-            cases = to_numbers(self.table, name, is_blank(self.table, name))
+            cases = to_numbers(self.table, name, is_blank(self.table, name), whole=True)
         except InputError:
             return None
         return round(cases[cases > 0].sum()) if (cases % 1 > 0).sum() == 0 else None
@@ -102,7 +102,7 @@ def read_keyed(reader: Reader, source: Any, setting: str, *, needs_area: bool = 
     value = own.values if isinstance(own.values, str) else None
     value = value or (settings.columns.count if setting == "counts" else None)
     whole = reader.table(source, setting)
-    table = filtered(whole, own, settings.missing)
+    table = filtered(whole, own)
     if (own.wide or own.line_list) and not (value or own.values or own.names):
         raise InputError(f"{table.label}: say what its values are called, with `values: NAME`.")
     table = _long(reader, table, source, value or "")
@@ -121,19 +121,19 @@ def read_keyed(reader: Reader, source: Any, setting: str, *, needs_area: bool = 
     if "area" in headers:
         keyed = _with_ids(reader, keyed)
     if week and own.line_list:
-        keyed = replace(keyed, listed_days=_listed_days(whole, week, own, settings.missing))
+        keyed = replace(keyed, listed_days=_listed_days(whole, week, own))
     return _with_days(keyed, settings.period) if week else keyed
 
 
-def _listed_days(whole: Table, name: str, own: File, missing: list[str]) -> Array | None:
+def _listed_days(whole: Table, name: str, own: File) -> Array | None:
     """The days of a line list's rows, with those that only a filter on another column drops."""
     on_dates = {key: it for key, it in own.where.items() if whole.find(key) == name}
     if len(on_dates) == len(own.where):
         return None
     dates = replace(whole.only([name]), notes=[])
     try:
-        dates = filtered(dates, own.model_copy(update={"where": on_dates, "drop": []}), missing)
-        return np.unique(read_dates(dates.take(~is_blank(dates, name, missing)), name))
+        dates = filtered(dates, own.model_copy(update={"where": on_dates, "drop": []}))
+        return np.unique(read_dates(dates.take(~is_blank(dates, name)), name))
     except InputError:
         # A fault in a row that is not wanted stops nothing.
         return None

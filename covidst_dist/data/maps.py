@@ -52,7 +52,7 @@ def read_map(reader: Reader) -> Map:
             "`covariates`."
         )
     check_size(len(frame))
-    table = filtered(table, options(source), settings.missing)
+    table = filtered(table, options(source))
     name = id_column(table, reader.key_names(source, "area"))
     table = _without_excluded(table, name, settings.exclude)
     ids = read_ids(table, name, settings.id_width)

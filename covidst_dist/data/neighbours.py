@@ -60,7 +60,7 @@ def find_region(reader: Reader, area_map: Map | None, counted: Array, counts: st
 def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: bool) -> Region:
     source, width = reader.settings.graph, reader.settings.id_width
     table = reader.table(source, "graph", *_NEIGHBOUR)
-    table = filtered(table, options(source), reader.settings.missing)
+    table = filtered(table, options(source))
     first = id_column(table, reader.key_names(source, "area"))
     second = table.find(*_NEIGHBOUR)
     if second is None:
@@ -73,9 +73,9 @@ def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: b
         if (is_out := matching(ids, reader.settings.exclude) & (ids != "")).any():
             table.note(f"left out {is_out.sum():,} pairs with an excluded id in '{name}'.")
             table = table.take(~is_out)
-    # R writes an island's blank neighbour as NA, which is also a country's code.
-    is_known = np.isin(table.text(second), [*areas.intersection(["NA"])])
-    is_pair = ~is_blank(table, second, reader.settings.missing) | is_known
+    # An island's blank neighbour may be written NA or 99, which can also be an area's id.
+    is_known = pd.Index(table.text(second)).isin({*areas, *table.text(first)} - {""})
+    is_pair = ~is_blank(table, second) | is_known
     own = read_ids(table, first, width, reader.settings.aliases)
     others = read_ids(table.take(is_pair), second, width, reader.settings.aliases)
     named = same_but_for_case(table, np.concatenate([own, others]), areas)

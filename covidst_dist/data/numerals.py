@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.errors import counted
 from covidst_dist.data.cells import Column, as_array
 from covidst_dist.data.tables import Table
 
@@ -28,37 +29,57 @@ _GRAMMARS = {
 }
 
 
-def is_blank(table: Table, name: str, missing: Collection[str] = ()) -> Array:
+def is_blank(table: Table, name: str, *, whole: bool = False) -> Array:
     """Which cells are empty, or hold a usual or declared marker of a missing value."""
     blank = table.has_text(name, _BLANKS) if table.is_text(name) else np.isnan(table.column(name))
-    return blank | is_marked(table, name, *missing)
+    return blank | is_marked(table, name, *table.spelling.missing, whole=whole)
 
 
-def is_marked(table: Table, name: str, *markers: str) -> Array:
-    """Which cells hold one of the markers. -99 is also found as -99.0, and S as s."""
-    marked, wanted = np.zeros(len(table.rows), bool), set(map(cell_key, markers))
+def is_marked(table: Table, name: str, *markers: str, whole: bool = False) -> Array:
+    """Which cells hold one of the markers: its text in any case, or its number in any spelling."""
+    marked, texts = np.zeros(len(table.rows), bool), set(map(cell_key, markers))
     if not markers or table.cells[name].is_computed:
         return marked
     cells = table.arrow(name)
+    if not table.is_text(name):
+        numbers = as_array(cells)
+        wanted = [*_marker_values(markers), *(_parse(text, ".") for text in texts)]
+        return np.isin(numbers, wanted) | (np.isnan(numbers) & ("" in texts))
     # Millions of distinct measurements are ruled out at once, and the rest looked at one by one.
-    if table.is_text(name):
-        maybe = ~as_array(pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?$"))
-        for key in filter(None, wanted):
-            maybe |= as_array(pc.starts_with(cells, key))
-    else:
-        maybe = np.isnan(numbers := as_array(cells))
-        maybe |= np.isin(numbers, [_parse(key, ".") for key in wanted])
-    marked[maybe] = table.take(maybe).each(name, lambda text: cell_key(text) in wanted, bool)
+    maybe = ~as_array(pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?$"))
+    for digits in {re.sub(r"\D", "", text).strip("0") for text in texts}:
+        maybe |= as_array(pc.match_substring_regex(cells, f"^[-0.,]*{'[.,]?'.join(digits)}[0.,]*$"))
+    suspects, wanted = table.take(maybe), _marker_values(markers)
+    marked[maybe] = suspects.each(name, lambda text: cell_key(text) in texts, bool)
+    shares = np.zeros(len(marked))
+    shares[maybe] = suspects.each(name, lambda text: _share_among(text, wanted), float)
+    marked |= shares == 1
+    # 99,000 is 99 or 99000, as the rest of its column decides.
+    if ((shares > 0) & ~marked).any():
+        marked |= np.isin(to_numbers(table, name, marked, whole=whole), wanted)
     return marked
 
 
 def cell_key(text: str) -> str:
     """What two spellings of one cell have in common."""
-    return re.sub(r"(?<=\d)[.,]0+$", "", _plain(text).replace(" ", "").casefold())
+    return without_zero_decimals(_plain(text).replace(" ", "").casefold())
 
 
-def to_numbers(table: Table, name: str, skipped: Array) -> Array:
-    """A column as floats: NaN in the skipped cells, and in those that hold no finite number."""
+def without_zero_decimals(text: str) -> str:
+    """7 for 7.0, as a float column writes it; but 7.000 may be seven thousand."""
+    return text if is_ambiguous(text) else re.sub(r"(?<=\d)[.,]0+$", "", text)
+
+
+def is_ambiguous(text: str) -> bool:
+    """Whether its one mark could be the decimal one, or group thousands."""
+    return bool(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", text))
+
+
+def to_numbers(table: Table, name: str, skipped: Array, *, whole: bool = False) -> Array:
+    """A column as floats: NaN in the skipped cells, and in those that hold no finite number.
+
+    `whole` says that it should hold counts, which tells what the comma in 1,234 is.
+    """
     cells = table.arrow(name).filter(~skipped)
     numbers = np.full(len(skipped), np.nan)
     if not table.is_text(name):
@@ -67,15 +88,15 @@ def to_numbers(table: Table, name: str, skipped: Array) -> Array:
         numbers[~skipped] = plain
     else:
         coded = cells.dictionary_encode()
-        distinct = _parse_distinct(table, name, as_array(coded.dictionary))
+        distinct = _parse_distinct(table, name, as_array(coded.dictionary), whole)
         numbers[~skipped] = distinct[as_array(coded.indices)]
     numbers[np.isinf(numbers)] = np.nan
     return numbers
 
 
-def read_numbers(table: Table, name: str, missing: Collection[str] = ()) -> Array:
+def read_numbers(table: Table, name: str) -> Array:
     """A column that must hold numbers or blanks."""
-    blank = is_blank(table, name, missing)
+    blank = is_blank(table, name)
     if table.is_text(name) and pc.all(pc.ends_with(table.arrow(name).filter(~blank), "%")).as_py():
         bare = pc.utf8_rtrim(table.arrow(name), "% \N{NARROW NO-BREAK SPACE}")
         table = table.with_columns({name: Column(lambda: bare, is_text=True)})
@@ -87,7 +108,22 @@ def read_numbers(table: Table, name: str, missing: Collection[str] = ()) -> Arra
             f"not a number: {table.locate(name, unread)}. Write plain numbers, list markers of "
             "missing values under `missing`, or list a column of labels under `categories`.",
         )
+    note_plausible_markers(table, name, blank)
     return numbers
+
+
+def note_plausible_markers(table: Table, name: str, blank: Array) -> None:
+    """A marker such as 99, meant for one column, may be a real value in another."""
+    plausible = list(filter(_is_plausible, table.spelling.missing))
+    if plausible and (cells := int(table.take(blank).each(name, _is_plausible, bool).sum())):
+        table.note(
+            f"`missing: [{', '.join(plausible)}]` blanks {counted(cells, 'cell')} of '{name}'. "
+            "To apply it to one file alone, put it beside that file's `path`."
+        )
+
+
+def _is_plausible(text: str) -> bool:
+    return any(value >= 0 for value in _values(text))
 
 
 def likely_marker(values: Array) -> float | None:
@@ -124,7 +160,7 @@ def _plain_numbers(table: Table, cells: pa.Array) -> Array | None:
     return None
 
 
-def _parse_distinct(table: Table, name: str, texts: Array) -> Array:
+def _parse_distinct(table: Table, name: str, texts: Array, whole: bool) -> Array:
     decimal: str | None = table.spelling.decimal
     readings = {mark: np.array([_parse(text, mark) for text in texts]) for mark in _GRAMMARS}
     if decimal:
@@ -134,6 +170,9 @@ def _parse_distinct(table: Table, name: str, texts: Array) -> Array:
     if decimal is None and differs.any():
         if _point_is_decimal(table) and "," not in "".join(texts):
             return readings["."]
+        # Rates with three decimals would have them in every cell.
+        if whole and any(re.fullmatch(r"[1-9]\d{0,2}", text) for text in texts):
+            return np.fmax(*readings.values())
         others = (column.load() for column in table.cells.values() if column.is_text)
         decimal = _evident_decimal(text for cells in others for text in distinct_sample(cells))
         if decimal is None:
@@ -141,7 +180,8 @@ def _parse_distinct(table: Table, name: str, texts: Array) -> Array:
             raise table.fault(
                 name,
                 f"{where} could hold a decimal mark or a thousands separator. State the decimal "
-                'mark under `data`: `decimal: "."` or `decimal: ","`.',
+                'mark beside the file\'s `path`, or for all files under `data`: `decimal: "."` or '
+                '`decimal: ","`.',
             )
     return readings[decimal or "."]
 
@@ -154,6 +194,22 @@ def _evident_decimal(texts: Iterable[str]) -> str | None:
         if len(marks) == 1:
             evident.add(marks[0])
     return evident.pop() if len(evident) == 1 else None
+
+
+def _values(text: str) -> set[float]:
+    """What a text is with either decimal mark: no number, one, or two."""
+    return {value for mark in _GRAMMARS if not np.isnan(value := _parse(text, mark))}
+
+
+def _marker_values(markers: Iterable[str]) -> list[float]:
+    """A marker such as 1.000 has no sure value, and is found by its text alone."""
+    return [value for values in map(_values, markers) if len(values) == 1 for value in values]
+
+
+def _share_among(text: str, wanted: Collection[float]) -> float:
+    """Of the text's possible values. A code such as 09 has none."""
+    values = set() if re.fullmatch(r"0\d+", text) else _values(text)
+    return sum(value in wanted for value in values) / max(len(values), 1)
 
 
 def _parse(text: str, decimal: str) -> float:

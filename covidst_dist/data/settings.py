@@ -118,7 +118,6 @@ class DataSettings(Spelling, BaseModel):
     aliases: dict[str, str] = {}
     exclude: Texts = []
     suppressed: dict[str, tuple[int, int]] = {}
-    missing: Texts = []
     absent_rows: Literal["missing", "zero"] = "missing"
     categories: Texts = []
     id_width: Annotated[int, Field(ge=1, le=64)] | None = None

@@ -74,8 +74,8 @@ def _has_numbers(table: Table, name: str) -> bool:
     return not np.isnan(to_numbers(table, name, is_blank(table, name))).all()
 
 
-def _amounts(reader: Reader, table: Table, name: str) -> Array:
-    values = read_numbers(table, name, reader.settings.missing)
+def _amounts(table: Table, name: str) -> Array:
+    values = read_numbers(table, name)
     if (unsound := ~(values >= 0)).any():
         where = table.locate(name, unsound)
         raise table.fault(name, f"blank or negative: {where}. Give 0 or more for every stratum.")
@@ -93,7 +93,7 @@ def _population(reader: Reader, strata: Strata, people: Keyed, grid: Grid) -> pd
             for name in people.value_columns
             if name_key(name) not in {"name", "total", "population"} and _has_numbers(table, name)
         ]
-        wide = pd.DataFrame({name_key(name): _amounts(reader, table, name) for name in names}, ids)
+        wide = pd.DataFrame({name_key(name): _amounts(table, name) for name in names}, ids)
         return wide.reindex(grid.areas).sort_index(axis=1)
     size_name = reader.settings.columns.population or "population"
     size = table.find(size_name, "population")
@@ -101,7 +101,7 @@ def _population(reader: Reader, strata: Strata, people: Keyed, grid: Grid) -> pd
         remedy = "Name it with `strata: {by: NAME}`, or give a table as `strata.population`."
         raise no_column([people], size_name if by else strata.by or "", remedy)
     rows = pd.DataFrame(
-        {"area": ids, "stratum": _strata_of(table, by), "size": _amounts(reader, table, size)}
+        {"area": ids, "stratum": _strata_of(table, by), "size": _amounts(table, size)}
     )
     check_unique(people, stratum=rows["stratum"].to_numpy())
     rows = rows.drop_duplicates()
@@ -123,7 +123,7 @@ def _population(reader: Reader, strata: Strata, people: Keyed, grid: Grid) -> pd
 
 def _reference_rates(reader: Reader, strata: Strata, wanted: pd.Index) -> Array:
     table = reader.table(strata.rates, "strata.rates", "rate", "population")
-    table = filtered(table, options(strata.rates), reader.settings.missing)
+    table = filtered(table, options(strata.rates))
     rate, size, by = table.find("rate"), table.find("population"), table.find(strata.by)
     others = [name for name in table.cells if name not in {rate, size, by}]
     if by is None and others:
@@ -142,9 +142,9 @@ def _reference_rates(reader: Reader, strata: Strata, wanted: pd.Index) -> Array:
             f"strata that do not stand exactly once both here and in the population: "
             f"{listed(odd)}. Use the same labels in both.",
         )
-    rates = _amounts(reader, table, rate or others[0])
+    rates = _amounts(table, rate or others[0])
     if size and not rate:
-        people = _amounts(reader, table, size)
+        people = _amounts(table, size)
         if not people.all():
             where = table.locate(size, people == 0)
             raise table.fault(

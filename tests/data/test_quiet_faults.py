@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
 from covidst_dist.data.settings import DataSettings
-from tests.data.samples import build, chain, links, one_period, refusal, rows, weekly
+from tests.data.samples import build, chain, links, notes, one_period, refusal, rows, weekly
 
 
 @pytest.mark.parametrize("spoilt", ["2020-03-16*", "2020-03-16 (provisional)", "2020-03-61"])
@@ -47,3 +49,68 @@ def test_reference_rates_are_filtered():
 def test_a_setting_that_would_do_nothing_is_refused(setting):
     with pytest.raises(ValidationError, match=f"`{setting}` takes no match"):
         DataSettings(counts="a.csv", **{setting: {"path": "b.csv", "match": "name"}})
+
+
+@pytest.mark.parametrize(
+    ("cells", "markers", "expected"),
+    [
+        (["99,000", "99", "1,234.5"], [99], [99000, np.nan, 1234.5]),
+        (["99.000", "99", "1.234,5"], [99], [99000, np.nan, 1234.5]),
+        (["99.000", "99.00", "1.5"], [99], [np.nan, np.nan, 1.5]),
+        (["99,000", "99,0", "1,5"], [99], [np.nan, np.nan, 1.5]),
+        (["-9,999", "-9 999", "1,234.5"], [-9999], [np.nan, np.nan, 1234.5]),
+        (["99,000", "99", "1,234.5"], ["99,000"], [np.nan, 99, 1234.5]),
+        (["-99,9", "-99,90", "1,5"], [-99.9], [np.nan, np.nan, 1.5]),
+        (["0.00", "10.0", "100"], [0], [np.nan, 10, 100]),
+        ([9.999, 9999, 1], [9.999], [np.nan, 9999, 1]),
+        (["09", "9", "10"], [9], None),
+    ],
+)
+def test_a_marker_is_found_by_its_value_and_takes_no_other(cells, markers, expected):
+    found = build(counts=one_period("ABC", income=cells), missing=markers).grid("income")
+    assert_array_equal(found[:, 0], expected or ["09", "", "10"])
+
+
+@given(
+    st.lists(st.sampled_from([1, 9, 99, 990, 999, 9_999, 99_000, 999_000]), min_size=3), st.data()
+)
+@settings(max_examples=30, deadline=None, derandomize=True)
+def test_markers_do_not_depend_on_how_numbers_are_spelled(values, data):
+    marker = data.draw(st.sampled_from(values))
+    form = data.draw(st.sampled_from(["{}", "{:,}", "{:.3f}", "{:,.2f}", "{:e}"]))
+    decimal = data.draw(st.sampled_from(".,"))
+    swap = str.maketrans(".,", ",." if decimal == "," else ".,")
+    cells = [form.format(value).translate(swap) for value in values]
+    counts = one_period(map(str, range(len(values))), 2, income=cells)
+    panel = build(counts=counts, missing=[marker], decimal=decimal, id_width=3)
+    assert_array_equal(
+        panel.grid("income")[:, 0], np.where(np.equal(values, marker), np.nan, values)
+    )
+
+
+def test_a_thousand_is_not_suppressed_filtered_or_labelled_as_one():
+    counts = one_period("ABC", ["1,000", "1", "25"], 10_000, band=["1.000", "1", "5.0"])
+    panel = build(counts=counts, suppressed={"1": [1, 4]}, categories=["band"])
+    assert_array_equal(panel.grid("count")[:, 0], [1000, np.nan, 25])
+    assert list(panel.grid("band")[:, 0]) == ["1.000", "1", "5"]
+    for value, areas in {1: "B", 1000: "A"}.items():
+        chosen = {"path": counts, "where": {"count": value}}
+        assert list(build(counts=chosen, decimal=".").areas) == [areas]
+
+
+def test_counts_are_whole_so_their_commas_group_thousands():
+    assert build(counts=one_period("AB", ["1,980", "35"], 9999)).grid("count")[0] == 1980
+    assert "decimal mark" in refusal(counts=one_period("AB", ["1,980", "35,000"]))
+    assert "decimal mark" in refusal(counts=one_period("AB", ["1,980", "35"]), continuous=True)
+
+
+def test_a_marker_that_could_be_a_value_is_noted_and_can_be_kept_to_one_file():
+    counts, survey = one_period(["7", "99"], [99, 5]), rows("area score", ("7", 3), ("99", 99))
+    graph = rows("area neighbour", ("7", "99"))
+    everywhere = build(counts=counts, covariates=[survey], graph=graph, missing=[99])
+    assert "`missing: [99]` blanks 1 cell of 'count'" in notes(everywhere)
+    assert links(everywhere) == {"7-99"}
+    panel = build(counts=counts, covariates=[{"path": survey, "missing": 99}])
+    assert_array_equal(
+        np.hstack([panel.grid("count"), panel.grid("score")]), [[99, 3], [5, np.nan]]
+    )

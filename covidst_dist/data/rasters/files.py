@@ -38,7 +38,7 @@ def open_layers(reader: Reader, name: str, raster: Raster) -> tuple[list[Layer],
         if is_table := path is None or path.suffix.lower() in _TABLE_SUFFIXES:
             axes = [raster.x] if raster.x else ["x", "lon", "longitude", "easting"]
             table = reader.table(path or raster.path, f"rasters.{name}", *axes)
-            image = from_points(table, raster, name, reader.settings.missing)
+            image = from_points(table, raster, name)
             layers += layers_of(image, raster, table.label, day)
         elif path:
             layers += layers_of(open_image(path), raster, path.name, day)

@@ -1,6 +1,7 @@
 """Layers from GeoTIFF and other images, from NetCDF and Zarr, and from tables of grid points."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,10 +90,10 @@ def layers_of(
     return [Layer(label, it, lattice, partial(read, {times[0]: at})) for at, it in enumerate(days)]
 
 
-def from_points(table: Table, raster: Raster, name: str, missing: list[str]) -> xr.DataArray:
+def from_points(table: Table, raster: Raster, name: str) -> xr.DataArray:
     """A table with a row for each cell's centre, and perhaps for each date, as an image."""
     x, y = _axes(list(table.cells), raster, table.label)
-    values = read_numbers(table, table.require(raster.variable or name, "variable"), missing)
+    values = read_numbers(table, table.require(raster.variable or name, "variable"))
     coords, places = {}, []
     if dated := table.find("date", "time", "day"):
         coords["time"], place = np.unique(read_dates(table, dated), return_inverse=True)
@@ -113,7 +114,8 @@ def from_points(table: Table, raster: Raster, name: str, missing: list[str]) -> 
 
 def _even_axis(table: Table, name: str) -> tuple[Array, Array]:
     """The evenly spaced centres among which a column's values lie, and the place of each."""
-    values = read_numbers(table, name)
+    unmarked = table.spelling.model_copy(update={"missing": []})
+    values = read_numbers(replace(table, spelling=unmarked), name)
     if np.isnan(values).any():
         raise table.fault(name, f"a coordinate is blank: {table.locate(name, np.isnan(values))}.")
     distinct = np.sort(pd.unique(values))
