@@ -83,18 +83,24 @@ def test_each_layout_gives_a_file_that_reads_the_same_counts(folder, layout):
     ids = NAMES if layout in ("by name", "a column an area") else CODES
     assert panel.grid("count").tolist() == COUNTS[np.argsort(ids)].tolist()
     assert panel.grid("population")[:, 0].sum() == 21_000
+    assert list(panel.grid("name")[:, 0] if ids == CODES else panel.areas) == list(
+        np.array(NAMES)[np.argsort(ids)]
+    )
     assert faults(read_yaml(started.path)) == []
 
 
 def test_the_command_writes_a_sweep_whose_offered_covariates_run(folder):
     TIDY.to_csv("cases.csv", index=False)
     odd = 'rent: "high" #1'
-    pd.DataFrame({"place": NAMES, odd: [1.5, 3, 2, 8, 5, 4]}).to_csv("census.csv", index=False)
+    census = pd.DataFrame({"place": NAMES, odd: [1.5, 3, 2, 8, 5, 4], "kind": ["a", "b"] * 3})
+    census.to_csv("census.csv", index=False)
     assert "6 areas" in command(
         "init", "cases.csv", "--areas", "map.gpkg", "--covariates", "census.csv"
     )
     text = Path("sweep.yaml").read_text()
     assert json.loads(Path(re.search(r"\$schema=(.*)", text)[1]).read_text()) == covidst.schema()
+    assert "# - kind" in text
+    assert "# - Namn" not in text
     Path("sweep.yaml").write_text(text := text.replace('# - "rent', '- "rent'))
     assert "4 fits: roughly" in command("run", "sweep.yaml", "--dry-run")
     assert covidst.ingest("sweep.yaml").grid(odd)[:, 0].tolist() == [1.5, 3, 2, 8, 5, 4]

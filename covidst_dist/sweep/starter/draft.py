@@ -23,6 +23,7 @@ _LAYOUTS = {
     "encoding": "saved as {}",
     "line_list": "a row for each case",
     "daily": "days are added up to weeks",
+    "derive": "the report calls areas by `name`",
     "match": "its ids are those of the map's {}",
 }
 
@@ -63,6 +64,7 @@ class Draft:
         for source in (counts, *covariates):
             if guesses.step_in_days(source) == 1 and "line_list" not in source.options:
                 source.options["daily"] = True
+        guesses.find_names([it for it in (areas, *covariates, counts) if it])
         is_monthly = 28 <= (guesses.step_in_days(counts) or 0) <= 31
         return cls(counts, areas, covariates, roles, sorted(undecided), is_monthly)
 
@@ -117,6 +119,9 @@ class Draft:
             yield from _setting("space", list(dict.fromkeys(["none", "iid", spatial])))
         yield ""
         yield _line("analyses: [risk_classes]", "run on the best model")
+        if self._suggested:
+            example = _typed(self._suggested[0])
+            yield _line(f"# labels: {{{example}: plain words}}", "what the report calls a column")
 
     def _source(self, start: str, source: Source) -> str:
         own = {
@@ -142,7 +147,7 @@ class Draft:
     def _suggested(self) -> list[str]:
         taken = {column for columns in self.roles.values() for column in columns}
         sources = (*self.covariates, self.areas, self.counts)
-        columns = (name for source in sources if source for name in source.numbers)
+        columns = (name for it in sources if it for name in [*it.numbers, *it.categories])
         return [column for column in dict.fromkeys(columns) if column not in taken]
 
 

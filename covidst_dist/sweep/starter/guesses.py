@@ -23,9 +23,11 @@ _NAMES = {
     r"(counts?|cases|deaths|observed|obs|positives?|admissions|events|o|y)(_count)?",
     "expected": r"e|exp|expected(_\w+)?",
     "population": r"(total_)?(pop|population|residents|inhabitants)(_total|_?\d+)?",
+    "name": r".*(name|nm|naam|namn|nom|nombre)(_?\d)?",
     "trials": r"(n_|num_|total_)?(trials|tests|tested)",
 }
 _SAMPLE = 200
+_MOST_CATEGORIES = 12
 
 
 @dataclass
@@ -59,6 +61,21 @@ class Source:
         others = (name for name in self.distinct if name not in (self.area, self.week))
         return [name for name in others if self.share(name, number) >= 0.5]
 
+    @property
+    def words(self) -> list[str]:
+        """The columns of text, keys aside."""
+        taken = {self.area, self.week, *self.numbers}
+        if "wide" in self.options or "line_list" in self.options:
+            return []
+        return [name for name, values in self.distinct.items() if values and name not in taken]
+
+    @property
+    def categories(self) -> list[str]:
+        """The columns of text that sort the areas into a few kinds."""
+        areas = len(self.distinct.get(self.area or "", ()))
+        most = min(_MOST_CATEGORIES, areas // 2)
+        return [name for name in self.words if 1 < len(self.distinct[name]) <= most]
+
 
 def likely(role: str, columns: Iterable[str]) -> list[str]:
     """The column with the role's own name, or else all with a name that suggests it."""
@@ -82,6 +99,18 @@ def find_keys(counts: Source, others: Sequence[Source], areas: Source | None) ->
         areas.area = next(iter(likely("area", matched) or matched), None) or _area_by_name(areas)
         for source, known in matches:
             source.options |= {"match": known} if known not in (None, areas.area) else {}
+
+
+def find_names(sources: Sequence[Source]) -> None:
+    """Reports call the areas by the column `name`. Copy one to it, if no table has it."""
+    if any(source.table.find("name") for source in sources):
+        return
+    for source in sources:
+        areas = len(source.distinct.get(source.area or "", ()))
+        for column in likely("name", source.words):
+            if 0.9 * areas <= len(source.distinct[column]) <= areas:
+                source.options["derive"] = {"name": column}
+                return
 
 
 def step_in_days(source: Source) -> float | None:
