@@ -47,13 +47,15 @@ class Pattern:
         plan = min(plans, key=lambda plan: plan.work)
         self._rank, self._order = plan.rank, np.argsort(plan.rank)
         self._tree = plan.tree()
-        self._position = kernels.positions(self._tree, plan.rank[rows], plan.rank[columns])
+        self._position = np.empty(len(rows), np.int64)
+        kernels.positions(self._tree, plan.rank[rows], plan.rank[columns], self._position)
         #: Each call has its own workspace, since threads share patterns.
         self._workspace = int((self._tree.front_start + plan.heights**2).max())
 
     def factorise(self, values: Array) -> "Factor":
         panels = np.bincount(self._position, values, int(self._tree.panel_start[-1]))
-        pivots = kernels.factorise(self._tree, panels, np.zeros(self._workspace))
+        pivots, scales = np.empty((2, len(self._rank)))
+        kernels.factorise(self._tree, panels, pivots, np.zeros(self._workspace), scales)
         return Factor(self, panels, pivots)
 
 
@@ -80,10 +82,8 @@ class Factor:
         )
 
     def _substitute(self, values: Array, first_step: int) -> Array:
-        pattern = self.pattern
-        kernels.solve(
-            pattern._tree, self.panels, self.pivots, values.ravel(), values.shape[1], first_step
-        )
+        pattern, held = self.pattern, np.empty(values.shape[1])
+        kernels.solve(pattern._tree, self.panels, self.pivots, values.ravel(), held, first_step)
         return values.take(pattern._rank, axis=0)
 
     def inverse_entries(self) -> Array:
@@ -100,14 +100,18 @@ class _Plan:
     """The supernodes that an order of elimination leads to."""
 
     def __init__(self, order: Array, rows: Array, columns: Array) -> None:
-        rank = np.argsort(order)
+        size, rank = len(order), np.argsort(order)
+        parent, label, counts, *scratch = np.zeros((6, size), np.int64)
         # Relabelling the elimination tree in postorder changes no pivot, and groups supernodes.
-        self.rank = kernels.postorder(kernels.elimination_tree(*_lower(rank, rows, columns)))[rank]
+        kernels.elimination_tree(*_lower(rank, rows, columns), parent, scratch[0])
+        kernels.postorder(parent, label, scratch[1], scratch[2])
+        self.rank, self._parent = label[rank], parent
         self._lower = _lower(self.rank, rows, columns)
-        self._parent = parent = kernels.elimination_tree(*self._lower)
-        size, nowhere = len(order), np.empty(0, np.int64)
-        counts = kernels.fill_rows(*self._lower, np.arange(size), parent, 0 * parent, nowhere)
-        self._first = np.append(np.flatnonzero(kernels.opens_supernode(parent, counts)), size)
+        kernels.elimination_tree(*self._lower, parent, scratch[0])
+        kernels.fill_rows(*self._lower, np.arange(size), parent, counts, counts[:0], 0 * parent)
+        opens = np.ones_like(parent)
+        kernels.opens_supernode(parent, counts, opens)
+        self._first = np.append(np.flatnonzero(opens), size)
         self._widths = np.diff(self._first)
         self.heights = self._widths + counts[self._first[1:] - 1] - 1
         self.work = float((self.heights.astype(float) ** 2 * (self._widths + 6)).sum())
@@ -118,7 +122,7 @@ class _Plan:
         above = np.where(above < 0, -1, owner[above])
         row_start = np.append(0, np.cumsum(self.heights))
         rows = np.empty(row_start[-1], np.int64)
-        kernels.fill_rows(*self._lower, owner, above, row_start[:-1].copy(), rows)
+        kernels.fill_rows(*self._lower, owner, above, row_start[:-1].copy(), rows, 0 * above)
         panel_start = np.append(0, np.cumsum(self.heights * self._widths))
         tree = kernels.Tree(
             self._first, owner, above, row_start, rows, 0 * rows, panel_start, 0 * above

@@ -3,16 +3,19 @@
 A supernode is a run of columns that share their rows. Its panel holds those columns one after
 another, and its front is the dense square on its rows. A front lies just past its parent's in one
 workspace, so only the path to the root takes memory.
+
+Callers supply every array, with results and scratch space zeroed. Code that allocates nothing needs
+no reference counts, and compiles in half the time, which the first fit after installing waits for.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-from numba import njit, uint64
+from numba import int64, uint64
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.compiled import kernel
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+_kernel = kernel(fastmath={"contract", "reassoc"}, _nrt=False)
 
 
 class Tree(NamedTuple):
@@ -27,9 +30,7 @@ class Tree(NamedTuple):
 
 
 @_kernel
-def elimination_tree(indptr: Array, indices: Array) -> Array:
-    parent = np.empty_like(indptr[1:])
-    ancestor = np.empty_like(parent)
+def elimination_tree(indptr: Array, indices: Array, parent: Array, ancestor: Array) -> None:
     for row in range(len(parent)):
         parent[row] = ancestor[row] = -1
         for entry in range(indptr[row], indptr[row + 1]):
@@ -40,17 +41,14 @@ def elimination_tree(indptr: Array, indices: Array) -> Array:
                 if above < 0:
                     parent[node] = row
                 node = above
-    return parent
 
 
 @_kernel
-def postorder(parent: Array) -> Array:
+def postorder(parent: Array, label: Array, below: Array, free: Array) -> None:
     """New labels under which every subtree is a run that ends at its root."""
-    below = np.zeros_like(parent)
     for node in range(len(parent)):
         if parent[node] >= 0:
             below[parent[node]] += below[node] + 1
-    label, free = np.empty_like(parent), np.empty_like(parent)
     free_for_roots = len(parent) - 1
     for node in range(len(parent) - 1, -1, -1):
         if parent[node] < 0:
@@ -60,15 +58,19 @@ def postorder(parent: Array) -> Array:
             label[node] = free[parent[node]]
             free[parent[node]] -= below[node] + 1
         free[node] = label[node] - 1
-    return label
 
 
 @_kernel
 def fill_rows(
-    indptr: Array, indices: Array, owner: Array, parent: Array, cursor: Array, rows: Array
-) -> Array:
+    indptr: Array,
+    indices: Array,
+    owner: Array,
+    parent: Array,
+    cursor: Array,
+    rows: Array,
+    seen: Array,
+) -> None:
     """Advance each node's cursor over its rows of the factor, and list them if `rows` has room."""
-    seen = np.zeros_like(parent)
     for row in range(len(owner)):
         for entry in range(indptr[row], indptr[row + 1] + 1):
             node = owner[indices[entry] if entry < indptr[row + 1] else row]
@@ -79,19 +81,17 @@ def fill_rows(
                 cursor[node] += 1
                 if node != owner[row]:
                     node = parent[node]
-    return cursor
 
 
 @_kernel
-def opens_supernode(parent: Array, counts: Array) -> Array:
+def opens_supernode(parent: Array, counts: Array, opens: Array) -> None:
     """A column joins its parent where a few stored zeros cost less than a front of its own."""
-    opens, height = np.ones_like(parent), 0
+    height = 0
     for column in range(len(parent) - 1, -1, -1):
         if parent[column] == column + 1 and height + 1 <= 1.3 * counts[column]:
             opens[column + 1], height = 0, height + 1
         else:
             height = counts[column]
-    return opens
 
 
 @_kernel
@@ -111,9 +111,8 @@ def link_to_parents(tree: Tree) -> None:
 
 
 @_kernel
-def positions(tree: Tree, rows: Array, columns: Array) -> Array:
+def positions(tree: Tree, rows: Array, columns: Array, found: Array) -> None:
     """Where each entry of the matrix stands in the panels."""
-    found = np.empty_like(rows)
     for entry in range(len(rows)):
         row, column = rows[entry], columns[entry]
         if row < column:
@@ -126,7 +125,6 @@ def positions(tree: Tree, rows: Array, columns: Array) -> Array:
             low, high = (low, middle) if tree.rows[middle] > row else (middle, high)
         offset = (column - tree.first[node]) * (end - start) + low - start
         found[entry] = tree.panel_start[node] + offset
-    return found
 
 
 @_kernel
@@ -165,12 +163,10 @@ def _subtract_rows(
 
 
 @_kernel
-def factorise(tree: Tree, panels: Array, fronts: Array) -> Array:
-    """Overwrite the panels with the unit lower factor, and return the pivots."""
-    pivots = np.empty(len(tree.owner))
-    scales = np.empty(len(tree.owner))
-    for i in range(len(fronts)):
-        fronts[i] = 0.0
+def factorise(tree: Tree, panels: Array, pivots: Array, fronts: Array, scales: Array) -> None:
+    """Overwrite the panels with the unit lower factor, and fill in the pivots."""
+    # A literal would have `_subtract_rows` compiled a second time.
+    zero = int64(0)
     for node in range(len(tree.parent)):
         first, width = tree.first[node], tree.first[node + 1] - tree.first[node]
         start, height = tree.row_start[node], tree.row_start[node + 1] - tree.row_start[node]
@@ -179,7 +175,9 @@ def factorise(tree: Tree, panels: Array, fronts: Array) -> Array:
             here, done = tree.front_start[node] + j * height, j if j < width else width
             for k in range(done):
                 scales[k] = panels[panel + k * height + j] * pivots[first + k]
-            _subtract_rows(fronts, here + j, height - j, panels, panel + j, height, scales, 0, done)
+            _subtract_rows(
+                fronts, here + j, height - j, panels, panel + j, height, scales, zero, done
+            )
             if j < width:
                 column = panel + j * height
                 pivot = pivots[first + j] = fronts[here + j] + panels[column + j]
@@ -194,7 +192,6 @@ def factorise(tree: Tree, panels: Array, fronts: Array) -> Array:
                     mine = uint64(here + i)
                     fronts[uint64(there + tree.in_parent[uint64(start + i)])] += fronts[mine]
                     fronts[mine] = 0.0
-    return pivots
 
 
 @_kernel
@@ -227,10 +224,10 @@ def invert(tree: Tree, panels: Array, pivots: Array, fronts: Array, inverse: Arr
 
 @_kernel
 def solve(
-    tree: Tree, panels: Array, pivots: Array, values: Array, count: int, first_step: int
+    tree: Tree, panels: Array, pivots: Array, values: Array, held: Array, first_step: int
 ) -> None:
-    """Solve in place for `count` right-hand sides, side by side: forwards, then backwards."""
-    size, sides, held = len(pivots), uint64(count), np.empty(count)
+    """Solve in place, forwards and then backwards, for as many right-hand sides as `held` has."""
+    size, count, sides = len(pivots), len(held), uint64(len(held))
     for step in range(first_step, 2 * size):
         column = step if step < size else 2 * size - 1 - step
         node = tree.owner[column]

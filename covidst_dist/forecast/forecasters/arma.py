@@ -4,11 +4,11 @@ All is in plain loops, which Numba compiles far sooner than array expressions.
 """
 
 import numpy as np
-from numba import njit
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.compiled import kernel
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+_kernel = kernel()
 _MOST_STEPS = 60
 #: In the deviance.
 _TOLERANCE = 1e-3
