@@ -100,7 +100,7 @@ class Driver:
         monitor.raise_if_cancelled()
         if not run.is_detached:
             self.backend.create_secrets(run)
-        with self.backend.start(run, self.store.location, len(self.tasks)) as cluster:
+        with self.backend.start(run, self.store.location, self.tasks) as cluster:
             from covidst_dist.sweep.dispatch.dispatcher import Dispatcher
             from covidst_dist.sweep.dispatch.fitter import Fitter
 

@@ -14,6 +14,7 @@ import pytest
 import covidst_dist
 from covidst_dist.sweep import analyses
 from covidst_dist.sweep.backends.local import Local
+from covidst_dist.sweep.model_fit import ModelFit
 from covidst_dist.sweep.runs import RunLog
 from covidst_dist.sweep.store.folder import open_folder
 from tests.sweep.study import assert_same_table, finish, in_memory, is_gone, until
@@ -158,12 +159,32 @@ def test_a_submitted_run_shows_its_progress_and_can_be_cancelled(study, expected
     assert_same_table(study.comparison(), expected_table)
 
 
+def test_a_brief_sweep_starts_no_process_and_leaves_the_callers_as_it_was(
+    study, expected_table, monkeypatch
+):
+    def listeners():
+        return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+
+    before, during, real = (list(sys.path), listeners()), set(), ModelFit.compute
+
+    def compute(work, *arguments):
+        during.update(listeners() - before[1])
+        return real(work, *arguments)
+
+    monkeypatch.setattr(ModelFit, "compute", compute)
+    monkeypatch.delattr(Local, "_in_processes")
+    covidst_dist.run(study.sweep, study.out, quiet=True)
+    assert_same_table(study.comparison(), expected_table)
+    assert [address.ip for address in during] == ["127.0.0.1"] * 3
+    assert (sys.path, listeners()) == before
+
+
 def test_a_plain_script_needs_no_main_guard(study):
     script = study.folder / "script.py"
     script.write_text(
         "import covidst_dist\n"
         "print('once')\n"
-        "print(covidst_dist.run('sweep.yaml', 'out', quiet=True).best)\n"
+        "print(covidst_dist.run('sweep.yaml', 'out', workers=2, quiet=True).best)\n"
     )
     # A user's file must not stand in for a library on the workers.
     (study.folder / "numba.py").write_text("raise SystemExit")

@@ -75,7 +75,7 @@ def test_the_scheduler_and_the_worker_answer_only_to_the_key(running):
     key = credentials.security(running.private)
     assert {identity(f"tls://127.0.0.1:{port}", key) for port in ports} == {
         "GuardedScheduler",
-        "_Worker",
+        "QuietWorker",
     }
     # This client trusts the run's certificate, so the refusal is the server's.
     stranger = Security.temporary()

@@ -66,7 +66,7 @@ class Backend(Block):
         """The node that workers run on, where that is known in advance."""
         raise NotImplementedError
 
-    def start(self, run: Run, out: str, tasks: int) -> AbstractContextManager[Cluster]:
+    def start(self, run: Run, out: str, tasks: "list[Task]") -> AbstractContextManager[Cluster]:
         """On the driver: a cluster, which is given back on leaving the context."""
         raise NotImplementedError
 

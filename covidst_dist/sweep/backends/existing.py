@@ -17,6 +17,8 @@ from covidst_dist.sweep.runs import Run
 if TYPE_CHECKING:
     from distributed import Client, Security
 
+    from covidst_dist.sweep.dispatch.tasks import Task
+
 
 def _existing_file(path: Path) -> Path:
     path = path.expanduser().absolute()
@@ -66,7 +68,7 @@ class ExistingScheduler(Backend):
         return None
 
     @contextmanager
-    def start(self, run: Run, out: str, tasks: int) -> Iterator[Cluster]:
+    def start(self, run: Run, out: str, tasks: "list[Task]") -> Iterator[Cluster]:
         security = self.tls.security() if self.tls else None
         advice = "Start workers, with --resources GPU=1 on each that has a GPU."
         with connect(self.address, security, 10) as client:

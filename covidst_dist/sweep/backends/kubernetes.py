@@ -61,7 +61,7 @@ class Kubernetes(manifests.PodSettings):
             raise
 
     @contextmanager
-    def start(self, run: Run, out: str, tasks: int) -> Iterator[Cluster]:
+    def start(self, run: Run, out: str, tasks: "list[Task]") -> Iterator[Cluster]:
         security = credentials.security(Path(run.private_folder))
         advice = "The pods' events may say why: a quota, a missing image, or no node with room."
         with connect(manifests.scheduler_address(run), security, self.patience) as client:

@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
+
+from threadpoolctl import threadpool_limits
 
 from covidst_dist.sweep.backends.backend import Backend, Cluster
 from covidst_dist.sweep.backends.commands import run_command
@@ -25,6 +28,9 @@ if TYPE_CHECKING:
 
 #: The rest is left to the driver and the system.
 MEMORY_SHARE = 0.9
+#: Fits estimated at less than this in all end before worker processes have loaded their libraries.
+BRIEF_SECONDS = 1.5
+_HOST, _PATIENCE = "127.0.0.1", 300
 _ADVICE = "Any message above from the workers says why."
 
 
@@ -54,24 +60,46 @@ class Local(Backend):
             threads,
         )
 
+    def start(self, run: Run, out: str, tasks: "list[Task]") -> AbstractContextManager[Cluster]:
+        is_brief = sum(task.seconds for task in tasks) < BRIEF_SECONDS
+        is_left_to_us = not (self.workers or self.cores or self.memory or self.gpus)
+        if is_brief and is_left_to_us and not any(task.gains_from_gpu for task in tasks):
+            return self._in_this_process(run, self.shape(1))
+        return self._in_processes(run, out, self.shape(len(tasks)))
+
     @contextmanager
-    def start(self, run: Run, out: str, tasks: int) -> Iterator[Cluster]:
-        shape = self.shape(tasks)
+    def _in_this_process(self, run: Run, shape: NodeShape) -> Iterator[Cluster]:
+        from covidst_dist.sweep.processes.scheduler import scheduler_in_this_process
+        from covidst_dist.sweep.processes.worker import QuietWorker, worker_options
+
+        with tempfile.TemporaryDirectory(prefix="covidst-node-") as scratch:
+            slot = {"node": _HOST, "memory": shape.memory_for_fits}
+            options = worker_options("driver", run.private_folder, scratch, slot) | {"host": _HOST}
+            workers = {"driver": {"cls": QuietWorker, "options": options}}
+            with (
+                threadpool_limits(1, "blas"),
+                scheduler_in_this_process(Path(run.private_folder), workers, host=_HOST) as started,
+            ):
+                client, port = started
+                yield Cluster(client, shape, _PATIENCE, _ADVICE, False, port)
+
+    @contextmanager
+    def _in_processes(self, run: Run, out: str, shape: NodeShape) -> Iterator[Cluster]:
         command = node_command([sys.executable], shape, run.id, out, run.private_folder)
         # A program of its own never re-imports the user's script, as multiprocessing would. It
         # ends when its input does, so not even kill -9 leaves a worker behind.
         with subprocess.Popen(
-            [*command, "--host=127.0.0.1", "--until-input-ends"],
+            [*command, f"--host={_HOST}", "--until-input-ends"],
             stdin=subprocess.PIPE,
             start_new_session=True,
         ) as node:
             from covidst_dist.sweep.processes.scheduler import scheduler_in_this_process
 
-            with scheduler_in_this_process(Path(run.private_folder), host="127.0.0.1") as started:
+            with scheduler_in_this_process(Path(run.private_folder), host=_HOST) as started:
                 client, port = started
                 try:
                     yield _LocalCluster(
-                        client, shape, 300, _ADVICE, shape.gpus > 0, port, node=node
+                        client, shape, _PATIENCE, _ADVICE, shape.gpus > 0, port, node=node
                     )
                 finally:
                     node.terminate()

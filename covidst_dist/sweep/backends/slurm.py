@@ -107,7 +107,7 @@ class Slurm(NodeBackend):
         sbatch(self.driver_script(run, out))
 
     @contextmanager
-    def start(self, run: Run, out: str, tasks: int) -> Iterator[Cluster]:
+    def start(self, run: Run, out: str, tasks: "list[Task]") -> Iterator[Cluster]:
         from covidst_dist.sweep.processes.scheduler import scheduler_in_this_process
 
         # A driver that SLURM has requeued may have left jobs behind.

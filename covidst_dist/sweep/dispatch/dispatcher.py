@@ -70,6 +70,7 @@ class Dispatcher:
 
     def _dispatch(self) -> None:
         started = time.monotonic()
+        self._survey()
         while self._left:
             # At the start, a worker that joins should not have to wait for the next survey.
             pause = SURVEY_SECONDS / (10 if time.monotonic() - started < STARTING_SECONDS else 1)

@@ -70,8 +70,13 @@ class _SecretPath(routing.Router):
 
 
 @contextmanager
-def scheduler_in_this_process(private_folder: Path, **address: Any) -> Iterator[tuple[Client, int]]:
-    """A client of a new scheduler, and the dashboard's port. Workers find it by its file."""
+def scheduler_in_this_process(
+    private_folder: Path, workers: dict[str, Any] | None = None, **address: Any
+) -> Iterator[tuple[Client, int]]:
+    """A client of a new scheduler, and the dashboard's port. Workers find it by its file.
+
+    `workers` are started in this process too, and are given as `SpecCluster` takes them.
+    """
     options = {
         "private_folder": private_folder,
         "scheduler_file": str(private_folder / credentials.SCHEDULER_FILE),
@@ -84,6 +89,7 @@ def scheduler_in_this_process(private_folder: Path, **address: Any) -> Iterator[
         dask.config.set(DASK_SETTINGS),
         SpecCluster(
             scheduler={"cls": GuardedScheduler, "options": options},
+            workers=workers,
             security=credentials.security(private_folder),
             silence_logs=logging.CRITICAL,
             scheduler_sync_interval=3600,

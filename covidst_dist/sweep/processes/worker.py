@@ -19,13 +19,34 @@ from covidst_dist.sweep.processes.scheduler import DASK_SETTINGS
 JOIN_SECONDS = 90
 
 
-class _Worker(Worker):
+class QuietWorker(Worker):
     def start_http_server(self, *arguments: Any, **options: Any) -> None:
         """Dask's would show metrics to anyone on the node, so there is none."""
 
     async def close(self, *arguments: Any, **options: Any) -> Any:
         # Without a scheduler the fit under way is of no use, and it would hold the node.
         return await super().close(*arguments, **{**options, "executor_wait": False})
+
+
+def worker_options(
+    name: str, private_folder: str, scratch: str, slot: dict[str, Any]
+) -> dict[str, Any]:
+    """All but the connection. `slot` describes the worker to the driver."""
+    # Loaded before joining, so that a broken installation shows at once and in the log.
+    import covidst_dist.scoring.evaluate
+    import covidst_dist.scoring.held_out
+    import covidst_dist.sweep.dispatch.fitter  # noqa: F401
+
+    return {
+        "name": name,
+        "protocol": "tls",
+        "security": credentials.security(Path(private_folder)),
+        "nthreads": 1,
+        "memory_limit": 0,
+        "death_timeout": JOIN_SECONDS,
+        "local_directory": scratch,
+        "startup_information": {"covidst": lambda worker: slot},
+    }
 
 
 def gpu_fault(node: str) -> str | None:
@@ -49,22 +70,8 @@ async def _serve(order: dict[str, Any]) -> None:
         slot["gpu_fault"] = gpu_fault(slot["node"])
         if slot["gpu_fault"]:
             print(slot["gpu_fault"], file=sys.stderr, flush=True)
-    # Loaded before joining, so that a broken installation shows at once and in the log.
-    import covidst_dist.scoring.evaluate
-    import covidst_dist.scoring.held_out
-    import covidst_dist.sweep.dispatch.fitter  # noqa: F401
-
-    worker = await _Worker(
-        **order["connection"],
-        protocol="tls",
-        security=credentials.security(Path(order["private_folder"])),
-        name=order["name"],
-        nthreads=1,
-        memory_limit=0,
-        death_timeout=JOIN_SECONDS,
-        local_directory=order["scratch"],
-        startup_information={"covidst": lambda worker: slot},
-    )
+    options = worker_options(order["name"], order["private_folder"], order["scratch"], slot)
+    worker = await QuietWorker(**order["connection"], **options)
     Path(order["scratch"], order["name"]).touch()
     await worker.finished()
 
