@@ -26,7 +26,7 @@ FORECASTERS = {
     "naive": Forecaster(False, 0.005, 0.5),
     "arima": Forecaster(False, 0.07, 1.0),
     "random_forest": Forecaster(True, 0.6, 0.35),
-    "boosting": Forecaster(True, 0.4, 0.35),
+    "boosting": Forecaster(True, 0.15, 0.45),
     "bayes": Forecaster(True, 0.25, 0.8),
     "gaussian_bym": Forecaster(True, 0.05, 1.0),
 }
