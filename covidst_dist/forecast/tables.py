@@ -1,6 +1,6 @@
 """Stored forecasts as the tables that users get."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from covidst_dist.forecast.predictive import LEVELS, REPORTED
 from covidst_dist.forecast.scores import SCORES, week_scores
 
 _FORECASTS = ["forecaster", "area", "origin", "week", "horizon", "mean", *REPORTED, "observed"]
+_SCORES = ["forecaster", "horizon", "origin", "week", "areas", *SCORES]
+_CELL = ["forecaster", "origin", "horizon"]
 _HUBVERSE = [
     *("model_id", "origin_date", "target", "horizon", "location", "target_end_date"),
     *("output_type", "output_type_id", "value"),
@@ -31,56 +33,40 @@ class Made(NamedTuple):
     details: dict[str, float]
 
 
+class OverOrigins(NamedTuple):
+    """The tables that need every stored forecast."""
+
+    forecasts: pd.DataFrame
+    weekly_scores: pd.DataFrame
+    importance: pd.DataFrame
+    #: What each forecaster tuned or estimated, and the ensemble's weights.
+    details: pd.DataFrame
+
+
 class Tables:
     def __init__(self, history: History, weeks: pd.DatetimeIndex) -> None:
         """`history` has the weeks whose counts are final, and `weeks` runs on past the data."""
         self._history, self._weeks = history, weeks
 
-    def forecasts(self, made: Iterable[Made]) -> pd.DataFrame:
-        def columns(each: Made) -> dict[str, Any]:
-            quantiles = {name: each.quantiles[:, place].copy() for name, place in REPORTED.items()}
-            return self._keys(each) | {
-                "area": self._history.areas.to_numpy(),
-                "mean": each.mean,
-                **quantiles,
-                "observed": self._observed(each.origin + each.horizon),
-            }
-
-        return _stacked(map(columns, made), _FORECASTS)
-
-    def weekly_scores(self, made: Iterable[Made]) -> pd.DataFrame:
-        rows = [
-            self._keys(each) | scores
-            for each in made
-            if (week := each.origin + each.horizon) < len(self._history.weeks)
-            and (scores := week_scores(self._history, week, each.mean, each.quantiles))
-        ]
-        columns = ["forecaster", "horizon", "origin", "week", "areas", *SCORES]
-        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(SCORES, float))
-
-    def importance(self, made: Iterable[Made]) -> pd.DataFrame:
-        """Over the origins: the mean importance, and the mean rank, 1 for the most important."""
-        keys = ["forecaster", "horizon", "feature"]
-        rows = [
-            (each.forecaster, each.horizon, feature, each.origin, value)
-            for each in made
-            for feature, value in each.importance.items()
-        ]
-        table = pd.DataFrame(rows, columns=[*keys, "origin", "importance"]).astype(
-            {"importance": float}
+    def over_origins(self, made: Iterable[Made]) -> OverOrigins:
+        """In one pass, since each forecast is read from storage."""
+        forecasts, scores, importance, details = [], [], [], []
+        for each in made:
+            keys, week = self._keys(each), each.origin + each.horizon
+            forecasts.append(pd.DataFrame(keys | self._by_area(each)))
+            if week < len(self._history.weeks) and (
+                scored := week_scores(self._history, week, each.mean, each.quantiles)
+            ):
+                scores.append(keys | scored)
+            cell = each.forecaster, keys["origin"], each.horizon
+            importance += [(*cell, *pair) for pair in each.importance.items()]
+            details += [(*cell, *pair) for pair in each.details.items()]
+        return OverOrigins(
+            _stacked(forecasts, _FORECASTS),
+            pd.DataFrame(scores, columns=_SCORES).astype(dict.fromkeys(SCORES, float)),
+            _mean_importance(pd.DataFrame(importance, columns=[*_CELL, "feature", "importance"])),
+            pd.DataFrame(details, columns=[*_CELL, "name", "value"]),
         )
-        by_forecast = table.groupby(["forecaster", "horizon", "origin"])["importance"]
-        table["mean_rank"] = by_forecast.rank(ascending=False)
-        table = table.groupby(keys, as_index=False)[["importance", "mean_rank"]].mean()
-        return table.sort_values([*keys[:2], "mean_rank"], kind="stable", ignore_index=True)
-
-    def weights(self, ensembles: Iterable[Made]) -> pd.DataFrame:
-        rows = [
-            (self._weeks[each.origin], each.horizon, member, weight)
-            for each in ensembles
-            for member, weight in each.details.items()
-        ]
-        return pd.DataFrame(rows, columns=["origin", "horizon", "forecaster", "weight"])
 
     def hubverse(self, made: Iterable[Made]) -> pd.DataFrame:
         areas = self._history.areas.to_numpy()
@@ -98,7 +84,7 @@ class Tables:
                 "value": each.quantiles.ravel(),
             }
 
-        return _stacked(map(columns, made), _HUBVERSE)
+        return _stacked([pd.DataFrame(columns(each)) for each in made], _HUBVERSE)
 
     def _keys(self, each: Made) -> dict[str, Any]:
         return {
@@ -106,6 +92,14 @@ class Tables:
             "horizon": each.horizon,
             "origin": self._weeks[each.origin],
             "week": self._weeks[each.origin + each.horizon],
+        }
+
+    def _by_area(self, each: Made) -> dict[str, Any]:
+        return {
+            "area": self._history.areas.to_numpy(),
+            "mean": each.mean,
+            **{name: each.quantiles[:, place] for name, place in REPORTED.items()},
+            "observed": self._observed(each.origin + each.horizon),
         }
 
     def _observed(self, week: int) -> Array | float:
@@ -130,7 +124,14 @@ def ranking(forecasts: pd.DataFrame, history: History, names: Array) -> pd.DataF
     return table.sort_values(["horizon", "rank"], kind="stable", ignore_index=True)
 
 
-def _stacked(parts: Iterator[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
-    frames = [pd.DataFrame(part) for part in parts]
+def _mean_importance(table: pd.DataFrame) -> pd.DataFrame:
+    """Over the origins: the mean importance, and the mean rank, 1 for the most important."""
+    keys, table = ["forecaster", "horizon", "feature"], table.astype({"importance": float})
+    table["mean_rank"] = table.groupby(_CELL)["importance"].rank(ascending=False)
+    table = table.groupby(keys, as_index=False)[["importance", "mean_rank"]].mean()
+    return table.sort_values([*keys[:2], "mean_rank"], kind="stable", ignore_index=True)
+
+
+def _stacked(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     table = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
     return table.reindex(columns=columns)

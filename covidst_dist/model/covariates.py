@@ -1,7 +1,7 @@
 """Panel columns as the matrix of a regression."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class Regression:
     centres: list[float]
     #: Covariates that some cell without a count lacks. It is predicted at their average.
     incomplete: list[str]
+
+    def scaled(self, factors: Array) -> "Regression":
+        increments = (self.increments / factors).tolist()
+        return replace(self, matrix=self.matrix * factors, increments=increments)
 
 
 def regression(names: Sequence[str], lag: int, panel: Panel, fitted: Array) -> Regression:

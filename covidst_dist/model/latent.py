@@ -1,5 +1,7 @@
 """A declared model on a panel: its latent vector, its observations and its priors."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from covidst_dist.core.arrays import Array
@@ -35,15 +37,31 @@ def latent_fields(model: Model, panel: Panel) -> list[Field]:
 class LatentModel(LatentVector):
     """Everything that an engine needs. Theta holds the unbounded hyperparameters."""
 
-    def __init__(self, model: Model, panel: Panel, clusters: Array | None = None) -> None:
-        """`clusters` gives each area's, from 0, where the model has found any."""
-        self.model, self.clusters = model, clusters
+    def __init__(
+        self,
+        model: Model,
+        panel: Panel,
+        clusters: Array | None = None,
+        *,
+        more_fields: Sequence[Field] = (),
+        coefficient_sds: Sequence[float] | None = None,
+    ) -> None:
+        """`clusters` gives each area's, from 0, where the model has found any.
+
+        The hyperparameters of `more_fields` need entries in `priors`. `coefficient_sds` replaces
+        the vague prior of each term of the regression.
+        """
+        self.model, self.clusters, self.support = model, clusters, support_of(model, panel)
         self.observations, regression = check(model, panel)
-        self.support, fields, terms = (
-            support_of(model, panel),
-            latent_fields(model, panel),
-            model.terms,
-        )
+        #: A vague prior must stay vague for a Gaussian response in any unit.
+        reach = 1.0 if self.observations.likelihood.discrete else (self.observations.y**2).mean()
+        self.coefficient_variance = COEFFICIENT_VARIANCE * max(1.0, float(reach))
+        if coefficient_sds is not None:
+            # The solvers take one variance for all. A smaller column makes it a tighter prior.
+            regression = regression.scaled(
+                np.divide(coefficient_sds, self.coefficient_variance**0.5)
+            )
+        fields, terms = [*latent_fields(model, panel), *more_fields], model.terms
         supports = {}
         if clusters is None:
             terms.pop("cluster", None)
@@ -60,9 +78,6 @@ class LatentModel(LatentVector):
             )
             for name, choice in model.priors_of(terms).items()
         }
-        #: A vague prior must stay vague for a Gaussian response in any unit.
-        reach = 1.0 if self.observations.likelihood.discrete else (self.observations.y**2).mean()
-        self.coefficient_variance = COEFFICIENT_VARIANCE * max(1.0, float(reach))
 
     def values(self, theta: Number) -> dict[str, Number]:
         return {name: prior.value(theta[i]) for i, (name, prior) in enumerate(self.priors.items())}

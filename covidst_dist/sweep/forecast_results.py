@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from covidst_dist.forecast import significance, tables
@@ -55,11 +54,11 @@ class ForecastResults(Results):
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
-        return self._tables.forecasts(self._made())
+        return self._over_origins.forecasts
 
     @cached_property
     def forecast_weekly_scores(self) -> pd.DataFrame:
-        return self._tables.weekly_scores(self._made())
+        return self._over_origins.weekly_scores
 
     @cached_property
     def forecast_scores(self) -> pd.DataFrame:
@@ -71,11 +70,15 @@ class ForecastResults(Results):
 
     @cached_property
     def forecast_importance(self) -> pd.DataFrame:
-        return self._tables.importance(self._made())
+        return self._over_origins.importance
 
     @cached_property
     def forecast_weights(self) -> pd.DataFrame:
-        return self._tables.weights(each for each in self._made() if each.forecaster == ENSEMBLE)
+        details = self._over_origins.details
+        weights = details[details["forecaster"] == ENSEMBLE].drop(columns="forecaster")
+        return weights.rename(columns={"name": "forecaster", "value": "weight"}).reset_index(
+            drop=True
+        )
 
     @cached_property
     def forecast_ranking(self) -> pd.DataFrame:
@@ -98,13 +101,8 @@ class ForecastResults(Results):
     @cached_property
     def hyperparameters(self) -> pd.DataFrame:
         """What each forecaster tuned or estimated at each origin."""
-        rows = [
-            (each.forecaster, self.panel.weeks[each.origin], each.horizon, *detail)
-            for each in self._made()
-            if each.forecaster != ENSEMBLE
-            for detail in each.details.items()
-        ]
-        return pd.DataFrame(rows, columns=["forecaster", "origin", "horizon", "name", "value"])
+        details = self._over_origins.details
+        return details[details["forecaster"] != ENSEMBLE].reset_index(drop=True)
 
     @property
     def _forecast_plan(self) -> ForecastPlan:
@@ -116,6 +114,10 @@ class ForecastResults(Results):
         final = self.history.until(self._forecast_plan.last_origin - self.settings.provisional)
         ahead = self.panel.weeks_after(max(self.settings.horizons))
         return tables.Tables(final, self.panel.weeks.append(ahead))
+
+    @cached_property
+    def _over_origins(self) -> tables.OverOrigins:
+        return self._tables.over_origins(self._made())
 
     def _made(self, since: int = 0) -> Iterator[tables.Made]:
         """Read one at a time, since all the quantiles of a large sweep would not fit in memory."""
@@ -130,7 +132,7 @@ class ForecastResults(Results):
                     cell["forecaster"],
                     cell["origin"],
                     horizon,
-                    np.array(stored.variables["forecast_mean"].values[place]),
+                    stored.variables["forecast_mean"].values[place],
                     stored.variables["forecast_quantiles"].values[place],
                     stored.attrs["importance"][place],
                     stored.attrs["details"][place],

@@ -81,10 +81,11 @@ def prepare(sweep: SweepFile) -> Prepared:
     if settings.rolling:
         cells = with_rolling(cells, settings.rolling, panel, settings.seed)
 
-    full_panel = None
-    if any(request.needs_later_weeks for request in requests):
-        full_panel = _for_models(sweep, _without_end(settings.data), points, requests)
-        full_panel = _from_week(_in_memory(full_panel), lost)
+    full_panel = panel if any(request.needs_later_weeks for request in requests) else None
+    if full_panel and (weeks := settings.data.weeks) and weeks[1]:
+        # Read again, since a window cut from this one would have rates that rest on later weeks.
+        unending = settings.data.model_copy(update={"weeks": (weeks[0], None)})
+        full_panel = _from_week(_in_memory(_for_models(sweep, unending, points, requests)), lost)
     check_analyses(requests, panel, full_panel, {cell.name: cell.settings for cell in cells})
     models = [point.model for point in points]
     if any(model.likelihood == "gaussian" for model in models) and is_out_of_trials(panel):
@@ -161,12 +162,6 @@ def _with_prior_sensitivity(analyses: list[Any], keys: list[str]) -> list[Any]:
 
 def _from_week(panel: Panel, first: int) -> Panel:
     return with_expected(panel.without_first_weeks(first)) if first else panel
-
-
-def _without_end(data: DataSettings) -> DataSettings:
-    if data.weeks is None:
-        return data
-    return data.model_copy(update={"weeks": (data.weeks[0], None)})
 
 
 def _lag_note(panel: Panel, lost: int) -> str:

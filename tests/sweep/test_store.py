@@ -1,4 +1,3 @@
-import io
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -75,14 +74,15 @@ def test_plain_xarray_reads_back_what_is_encoded(tmp_path_factory, values, names
     np.testing.assert_array_equal(quick["risk"], values)
 
 
-@given(st.lists(st.tuples(TEXT, st.floats(allow_nan=False)), min_size=1, max_size=4))
-def test_csv_holds_no_formula_and_reads_back_exactly(rows):
+@given(rows=st.lists(st.tuples(TEXT, st.floats(allow_nan=False)), min_size=1, max_size=4))
+def test_csv_holds_no_formula_and_reads_back_exactly(tmp_path_factory, rows):
     table = pd.DataFrame(rows, columns=["=text", "number"]).assign(week=pd.Timestamp("2021-01-04"))
-    content = spreadsheet.to_csv(table)
-    raw = pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+    path.write_bytes(spreadsheet.to_csv(table))
+    raw = pd.read_csv(path, dtype=str, keep_default_na=False)
     assert not raw["'=text"].str.match(r"\s*[=+\-@]|[\t\r]").any()
     assert raw["week"][0] == "2021-01-04"
-    restored = spreadsheet.from_csv(content, spreadsheet.column_types(table))
+    restored = spreadsheet.from_csv(path, spreadsheet.column_types(table))
     pd.testing.assert_frame_equal(restored, table, check_exact=True)
 
 

@@ -5,8 +5,6 @@ overall level, a regression on what was known `lead` weeks before, a BYM2 effect
 for each area. The level of the week ahead comes from `trend`.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from covidst_dist.core.arrays import Array
@@ -47,15 +45,12 @@ def forecast(history: History, lead: int, rng: np.random.Generator) -> Forecast:
         time="ar1",
         interaction="II",
     )
-    latent = LatentModel(model, panel)
     others_sd = _OTHERS_SD / max(len(others.keys() & columns), 1) ** 0.5
     sds = dict.fromkeys(excesses, _EXCESS_SD) | dict.fromkeys(others, others_sd)
     # The level's coefficient is near 1, and so is its prior sd once the column is standardised.
-    sds |= {name: latent.regression.increments[1] for name in ahead.keys() & columns}
+    sds |= {name: panel.grid(columns[name]).std(ddof=1) for name in ahead.keys() & columns}
     intercept_sd = _SHARE_INTERCEPT_SD if history.is_share else _COUNT_INTERCEPT_SD
-    # The engine has one prior for all coefficients. A smaller column makes it a tighter one.
-    scales = np.array([intercept_sd, *map(sds.get, columns)]) / latent.coefficient_variance**0.5
-    latent.regression = replace(latent.regression, matrix=latent.regression.matrix * scales)
+    latent = LatentModel(model, panel, coefficient_sds=[intercept_sd, *(sds[it] for it in columns)])
     fit = fit_at_mode(latent)
     predictor = Predictor(
         fit.mean[:, -1] + offset, fit.variance[:, -1] ** 0.5, fit.hyperparameters["dispersion_sd"]

@@ -21,7 +21,6 @@ from covidst_dist.model.field import Field, Loadings
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
 from covidst_dist.model.terms import iid
-from covidst_dist.model.vector import LatentVector
 
 _PRECISION, _BYM_PRECISION = (1, 5e-5), (1, 5e-4)
 #: Of log((1 + rho) / (1 - rho)).
@@ -67,9 +66,8 @@ def latent_model(panel: Panel, covariates: list[str]) -> LatentModel:
         prior={"gamma": _PRECISION, **of_bym},
         solver="sparse",
     )
-    latent = LatentModel(model, panel)
     slope = _SlopeByArea("slope", "area", iid.structure(panel.shape[0]), itemgetter("slope_sd"))
-    LatentVector.__init__(latent, [*latent.fields, slope], latent.regression, panel.shape)
+    latent = LatentModel(model, panel, more_fields=[slope])
     unit = latent.observations.unit / panel.shape[1]
     latent.priors["slope_sd"] = priors.gamma_precision(*_PRECISION, unit=unit)
     latent.priors["time_rho"] = priors.Prior(

@@ -1,6 +1,5 @@
 """Tables as CSV in which no text can run as a spreadsheet formula."""
 
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -35,11 +34,11 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def from_csv(content: bytes | Path, types: Mapping[str, str]) -> pd.DataFrame:
+def from_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
     if not types:
         return pd.DataFrame()
     texts, columns = [name for name, kind in types.items() if kind == "str"], defaultdict(list)
-    for chunk in _read_chunks(content, types):
+    for chunk in _read_chunks(path, types):
         for name, column in chunk.items():
             columns[name].append(column.astype("category") if name in texts else column)
 
@@ -52,10 +51,10 @@ def from_csv(content: bytes | Path, types: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame({_unguard(it): joined(columns.pop(it)) for it in list(columns)}, copy=False)
 
 
-def _read_chunks(content: bytes | Path, types: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+def _read_chunks(path: Path, types: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     dates = [name for name, kind in types.items() if kind.startswith("datetime")]
     chunks = pd.read_csv(
-        content if isinstance(content, Path) else io.BytesIO(content),
+        path,
         dtype={name: "str" if name in dates else kind for name, kind in types.items()},
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind != "str"},
