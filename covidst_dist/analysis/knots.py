@@ -6,10 +6,10 @@ knot: the one that does best beside the other side's, from a pass in the opposit
 is exact for up to two knots and a heuristic beyond; no pass does worse than the one before it.
 """
 
-import numba
 import numpy as np
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.compiled import kernel
 
 PASSES = 3
 
@@ -41,7 +41,7 @@ def hinges(length: int, knots: Array) -> Array:
     return np.hstack([np.ones_like(position), position, np.maximum(position - knots, 0)])
 
 
-@numba.njit(cache=True, error_model="numpy", inline="always")
+@kernel(inline="always")
 def _extended(
     a: float, b: float, c: float, steps: float, total: float, moment: float
 ) -> tuple[float, float, float]:
@@ -58,7 +58,7 @@ def _extended(
     )
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel()
 def _search(
     series: Array,
     spacing: int,

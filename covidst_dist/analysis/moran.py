@@ -6,13 +6,13 @@ Weights are row-standardised. Each week has the graph of its own areas with a va
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.stats import false_discovery_control
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.compiled import kernel
 from covidst_dist.core.graph import Graph
 
 PERMUTATIONS = 999
@@ -113,7 +113,7 @@ def _statistics(group: _Weeks, orders: Array) -> Array:
     return _permuted_products(group.z, group.edges, weights / weights.sum(), orders)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _permuted_products(z: Array, edges: Array, weights: Array, orders: Array) -> Array:
     """By permutation and week. A permutation of the whole map, less its spare places, serves."""
     size, weeks = z.shape

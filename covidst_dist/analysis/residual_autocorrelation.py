@@ -14,9 +14,9 @@ from covidst_dist.analysis.moran import (
 )
 from covidst_dist.analysis.request import Request, Tables
 from covidst_dist.analysis.study import Study
-from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
+from covidst_dist.model.check import seen_by
 
 LEVEL = 0.05
 
@@ -31,16 +31,12 @@ class ResidualAutocorrelation(Request):
         return self.of_fit(study.fit, study.panel, study.seed)
 
     def of_fit(self, fit: Fit, panel: Panel, seed: int) -> Tables:
-        if "pit" not in fit.dataset:
-            raise InputError("Residuals need a fit with leave-one-out scores, so no baseline.")
-        areas, weeks = fit.dataset.indexes["area"], fit.dataset.indexes["week"]
-        if not (areas.equals(panel.areas) and weeks.equals(panel.weeks[-len(weeks) :])):
-            raise InputError("The fit has other areas or weeks than this panel. Give its own.")
+        panel = seen_by(fit, panel)
         # Unlike Pearson's or a normal score, this has a mean of 0 even for rare or hidden counts.
         residuals = 2 * fit.dataset["pit"].transpose("area", "week").values - 1
-        count = panel.grid("count")[:, -residuals.shape[1] :]
+        count = panel.grid("count")
         moran = global_moran(informative(residuals, count, 0), panel.graph, self.permutations, seed)
-        moran.insert(0, "week", weeks)
+        moran.insert(0, "week", panel.weeks)
         tables = {"residual_moran": moran}
         summary = [_summary("Moran's I", panel.period, moran["moran"], moran["p_value"] <= LEVEL)]
         if residuals.shape[1] >= FEWEST_WEEKS:

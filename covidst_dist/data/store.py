@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 import warnings
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -116,7 +117,7 @@ def _write(panel: Panel, path: Path) -> None:
         format=FORMAT,
         format_version=FORMAT_VERSION,
         digest=panel_digest(panel),
-        versions=_versions(),
+        versions=library_versions(*_LIBRARIES),
     )
     encoding: dict[object, dict[str, object]] = {}
     for name, variable in list(dataset.variables.items()):
@@ -144,6 +145,7 @@ def _write(panel: Panel, path: Path) -> None:
         )
 
 
-def _versions() -> dict[str, str]:
-    found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES)
-    return {name: it.version for name, it in zip(_LIBRARIES, found, strict=True) if it}
+@cache
+def library_versions(*names: str) -> dict[str, str]:
+    """Of those that are installed."""
+    return {name: it.version for name in names for it in [*metadata.distributions(name=name)][:1]}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from covidst_dist.core.arrays import digest
 from covidst_dist.core.errors import InputError
+from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.model.covariates import Regression, regression
 from covidst_dist.model.likelihoods import LIKELIHOODS
@@ -105,6 +106,19 @@ def weeks_lost_to_lag(model: Model, panel: Panel) -> int:
 
 def without_weeks_lost_to_lag(model: Model, panel: Panel) -> Panel:
     return panel.without_first_weeks(weeks_lost_to_lag(model, panel))
+
+
+def seen_by(fit: Fit, panel: Panel) -> Panel:
+    """The weeks of the panel behind a fit's posterior. Any other data is refused."""
+    model = Model.from_settings(fit.model)
+    if model.is_baseline:
+        raise InputError(f"`engine: {model.engine}` is a baseline, and has no posterior.")
+    panel = without_weeks_lost_to_lag(model, panel)
+    is_alike = all(fit.dataset.indexes[it].equals(panel.dataset.indexes[it]) for it in panel.labels)
+    counts = is_alike and Observations(LIKELIHOODS[model.likelihood], panel).digest
+    if counts != fit.dataset.attrs["observations_id"]:
+        raise InputError("This panel is not the one that the fit saw. Pass that panel.")
+    return panel
 
 
 def fit_id(model: Model, panel: Panel, seed: int) -> str:

@@ -1,12 +1,12 @@
 """The distribution function of the beta-binomial, which has no closed form."""
 
 import numpy as np
-from numba import njit
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.compiled import kernel
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def cumulative(columns: Array) -> Array:
     """P(Y <= y), from rows with y, the trials, the two shapes and P(Y = y).
 
