@@ -4,6 +4,7 @@ import numpy as np
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.panel import Panel
+from covidst_dist.data import expected
 from covidst_dist.model import cells
 from covidst_dist.model.likelihoods import LIKELIHOODS, Likelihood
 from covidst_dist.model.observations import Observations
@@ -27,13 +28,23 @@ def crude_contrast(panel: Panel, likelihood_name: str) -> Array:
 
 
 def counts_and_sizes(panel: Panel, likelihood: Likelihood) -> tuple[Array, Array]:
-    """By area and week, and zero if missing. A suppressed count is the middle of its range."""
+    """By area and week, and zero if missing.
+
+    A suppressed count is its mean within its range, at the week's rate. The middle of the range
+    would make up most of the cases of a quiet week.
+    """
+    counts, sizes = exact_counts_and_sizes(panel, likelihood)
+    if "count_lower" in panel.dataset:
+        counts = expected.completed_counts(panel, sizes * expected.weekly_rates(panel, sizes))
+    return np.nan_to_num(counts), sizes
+
+
+def exact_counts_and_sizes(panel: Panel, likelihood: Likelihood) -> tuple[Array, Array]:
+    """By area and week. A count is NaN unless exactly known, and a size zero if that is missing."""
     observed = Observations(likelihood, panel)
-    counts, sizes = (
-        cells.by_area_and_week(observed.on_cells(values, 0.0), panel.shape[0])
-        for values in (observed.y + observed.width / 2, observed.size)
-    )
-    return counts, sizes
+    counts = observed.on_cells(np.where(observed.width > 0, np.nan, observed.y), np.nan)
+    sizes, areas = observed.on_cells(observed.size, 0.0), panel.shape[0]
+    return cells.by_area_and_week(counts, areas), cells.by_area_and_week(sizes, areas)
 
 
 def weekly_rates(counts: Array, sizes: Array) -> Array:

@@ -118,7 +118,7 @@ def _states(panel: Panel, axis: int) -> dict[str, Array]:
     return {
         "count": np.where(observed.any(axis), np.nansum(count, axis), np.nan),
         "zero": (count == 0).sum(axis),
-        "suppressed": (observed & np.isnan(count)).sum(axis),
+        "suppressed": panel.is_suppressed.sum(axis),
         "missing": (~observed).sum(axis),
     }
 

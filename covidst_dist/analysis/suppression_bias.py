@@ -26,7 +26,7 @@ class SuppressionBias(CellRequest):
 
     def check(self, panel: Panel) -> None:
         super().check(panel)
-        if not _is_suppressed(panel).any() or np.isnan(panel.grid("count")).all():
+        if not panel.is_suppressed.any() or np.isnan(panel.grid("count")).all():
             raise InputError(
                 f"The analysis '{self.name}' needs both suppressed and exact counts. Declare "
                 "`suppressed` under `data`, or remove the analysis."
@@ -53,10 +53,6 @@ class SuppressionBias(CellRequest):
                 suffixes=("", "_dropped"),
             )
         return tables
-
-
-def _is_suppressed(panel: Panel) -> Array:
-    return panel.is_observed & np.isnan(panel.grid("count"))
 
 
 def _without_suppressed(fit: Fit, panel: Panel, seed: int) -> Fit:
@@ -86,7 +82,7 @@ def _weekly_sums(panel: Panel, levels: Levels, kept: Fit, dropped: Fit) -> pd.Da
         with np.errstate(divide="ignore", invalid="ignore"):
             sums[name] = total(levels.factor * np.fmax(count, panel.grid(bound)) / size)
     sums |= {"weight": weight.sum(axis=0), "cells": counted.sum(axis=0)}
-    sums["suppressed"] = (_is_suppressed(panel) & counted).sum(axis=0)
+    sums["suppressed"] = (panel.is_suppressed & counted).sum(axis=0)
     return pd.DataFrame(sums, panel.weeks)
 
 

@@ -24,7 +24,7 @@ def summands(study: Study) -> pd.DataFrame:
         columns |= {"count": count if (count % 1).any() else count.astype(int)}
         columns |= {"expected": expected}
     gaps = {
-        "suppressed": panel.is_observed & np.isnan(panel.grid("count")),
+        "suppressed": panel.is_suppressed,
         "missing": ~panel.is_observed,
     }
     columns |= {name: where.astype(int) for name, where in gaps.items() if where.any()}

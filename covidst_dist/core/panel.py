@@ -143,6 +143,11 @@ class Panel:
             known |= ~np.isnan(self.grid("count_lower"))
         return known
 
+    @property
+    def is_suppressed(self) -> Array:
+        """Where a count is known as an interval alone."""
+        return self.is_observed & np.isnan(self.grid("count"))
+
     def without_first_weeks(self, weeks: int) -> "Panel":
         """A later start. The weeks cut off stay within reach of lags."""
         if weeks == 0:

@@ -97,7 +97,7 @@ def _coefficients(fit: BaselineFit) -> dict[str, list[Any]]:
 
 
 def _data_problems(fit: BaselineFit, panel: Panel) -> Iterator[str]:
-    if hidden := int((panel.is_observed & np.isnan(panel.grid("count"))).sum()):
+    if hidden := int(panel.is_suppressed.sum()):
         yield (
             f"This baseline leaves out {counted(hidden, 'suppressed count')} "
             f"({hidden / panel.is_observed.sum():.0%} of all). If those are the small ones, it "

@@ -69,4 +69,8 @@ def test_crude_contrasts_follow_the_likelihood():
 
 def test_a_suppressed_count_is_neither_zero_nor_missing():
     panel = path_panel([np.nan, 7], count_lower=[[0], [np.nan]], count_upper=[[2], [np.nan]])
-    assert np.exp(crude_contrast(panel, "poisson")) == pytest.approx([1.5 / 4, 7.5 / 4])
+    rates, hidden = np.linspace(3, 5, 20_001), np.arange(3)
+    rate = rates[np.argmax(stats.poisson.cdf(2, rates) * stats.poisson.pmf(7, rates))]
+    mean = np.average(hidden, weights=stats.poisson.pmf(hidden, rate))
+    expected = np.array([mean + 0.5, 7.5]) / rate
+    assert np.exp(crude_contrast(panel, "poisson")) == pytest.approx(expected, rel=1e-4)
