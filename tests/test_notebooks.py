@@ -9,7 +9,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 #: What each notebook's text says that it will show.
 SHOWN = {
     "1_first_map": ["Verdict: ok", "space_phi"],
-    "2_space_time_sweep": ["“interaction=II” is the best model", "results.gpkg"],
+    "2_space_time_sweep": ["The best model has a course of its own for each area", "results.gpkg"],
     "3_forecasting": ["ensemble expects the highest", "coverage_95", "results.gpkg"],
 }
 

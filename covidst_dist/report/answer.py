@@ -1,4 +1,4 @@
-"""The page's opening: what the sweep found and what to distrust, in plain words."""
+"""Below the headline: what the best model found and what to distrust, in plain words."""
 
 from collections.abc import Iterator, Mapping
 
@@ -17,7 +17,7 @@ from covidst_dist.report.axis import linearised
 from covidst_dist.report.chart import Chart
 from covidst_dist.report.forest import Effect, Forest
 from covidst_dist.report.plain_words import groups_of
-from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
+from covidst_dist.report.ranking import is_baseline, one_row_a_fit
 from covidst_dist.report.tables import quoted, text
 from covidst_dist.sweep.results import Results
 
@@ -28,36 +28,6 @@ MOST_EFFECTS = 6
 MOST_RIVALS = 5
 #: The heading of findings that have none of their own.
 ALSO = "Also"
-
-
-def winner(results: Results) -> str:
-    """Which model leads, and whether its lead is real."""
-    if results.best is None:
-        if results.pending:
-            return "There is no result yet: no model has been fitted successfully so far."
-        if is_baseline(results.comparison).any():
-            return "No model is ranked. Baselines have no rank: their errors are below."
-        return "There is no result: no model could be ranked."
-    ranked = one_row_a_fit(results.comparison).dropna(subset="rank")
-    score = deciding_score(ranked)
-    best, others = quoted(results.best), ranked[ranked["cell"] != results.best]
-    so_far = " so far" if results.pending else ""
-    if others.empty:
-        return f"Only one model is ranked{so_far}, so there is no comparison."
-    tied = others[others["tied"]]
-    if len(tied):
-        rest = len(others) - len(tied)
-        return (
-            f"No single model wins{so_far}. {best} has the best {score.name}, but it ties with "
-            f"{listed(map(quoted, tied['cell']), 4)}: the data cannot tell them apart."
-            + (f" It clearly beats {counted(rest, 'other model')}." if rest else "")
-        )
-    second = others.iloc[0]
-    return (
-        f"{best} is the best model{so_far}, and its lead is real: the next, "
-        f"{quoted(second['cell'])}, is {text(second[score.gap])} behind in {score.name}, with a "
-        f"standard error of {text(second[score.error])}."
-    )
 
 
 def findings(
@@ -167,12 +137,16 @@ def cautions(results: Results) -> Iterator[str]:
         cells = comparison["cell"][rows]
         if len(cells):
             yield f"{label}: {listed(map(quoted, cells), 4)}. The reasons are under the ranking."
-    if warned := int((~is_best & (comparison["status"] == "warning")).sum()):
-        yield f"Under the ranking are warnings about {counted(warned, 'other model')}."
     if results.best is not None:
         yield from _unsettled_effects(results, results.best, comparison.dropna(subset="rank"))
     if unobserved := (~results.panel.is_observed.any(axis=1)).sum():
         yield f"Estimated with no count at all, by the model alone: {counted(unobserved, 'area')}."
+    is_counted, period = results.panel.is_observed, results.panel.period
+    if silent := (is_counted.any(axis=1) & ~is_counted[:, -1]).sum():
+        yield (
+            f"In the last {period} there is no count for {counted(silent, 'area')}, so the figures "
+            f"for that {period} are in part predictions."
+        )
     if (shifts := results.analyses.get("prior_sensitivity")) is not None:
         is_notable = shifts["shift_in_sds"].abs() > NOTABLE_SHIFT
         moved = shifts["quantity"][is_notable & (shifts["reference_cell"] == results.best)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from covidst_dist.report import forecast_words
+from covidst_dist.report.headline import headline
 from covidst_dist.sweep.forecast_results import ForecastResults
 from covidst_dist.sweep.results import Results
 
@@ -10,7 +11,7 @@ from covidst_dist.sweep.results import Results
 def conclusion(results: Results) -> list[str]:
     if isinstance(results, ForecastResults):
         return forecast_words.conclusion(results)
-    return list(_ranking(results))
+    return [*_ranking(results), headline(results).verdict]
 
 
 def _ranking(results: Results) -> Iterator[str]:

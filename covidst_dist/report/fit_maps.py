@@ -1,6 +1,7 @@
 """Which maps the page of a model sweep shows."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.report.areas import reference_level
 from covidst_dist.report.axis import linearised
-from covidst_dist.report.fit_curves import fit_curves
+from covidst_dist.report.fit_curves import FitCurves
 from covidst_dist.report.hotspots import hotspot_layers
 from covidst_dist.report.layers import (
     WHITE_TO_RED,
@@ -31,13 +32,17 @@ from covidst_dist.report.tables import quoted
 
 
 def fit_maps(
-    panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame], more: Iterable[Layer] = ()
+    panel: Panel,
+    fit: Fit,
+    curves: FitCurves,
+    analyses: Mapping[str, pd.DataFrame],
+    more: Iterable[Layer] = (),
 ) -> Maps | None:
     layers = [*_layers(panel, fit, analyses), *_layers_of_chosen_cells(panel, analyses), *more]
     if "hotspots" in analyses:
         layers += hotspot_layers(analyses["hotspots"], scale_of(fit))
-    curves = fit_curves(panel, fit) if panel.shape[1] > 1 else None
-    return Maps.of(panel, layers, observed=on_grid(fit, "observed"), curves=curves)
+    by_area = curves.by_area() if panel.shape[1] > 1 else None
+    return Maps.of(panel, layers, observed=on_grid(fit, "observed"), curves=by_area)
 
 
 def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Iterator[Layer]:
@@ -48,12 +53,16 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
     def column(table: str, name: str) -> Array:
         return analyses[table].set_index("area")[name].reindex(panel.areas).to_numpy()
 
+    def by_area(title: str, differences: Array) -> Layer:
+        """In the classes of the first map, so that a colour means the same on those beside it."""
+        return replace(contrast_layer(title, risk.average, scale.is_ratio), values=differences)
+
     if panel.shape[1] == 1:
-        yield contrast_layer(against, risk.average, scale.is_ratio)
+        yield by_area(against, risk.average)
         yield probability_layer(above, risk.exceedance[:, 0])
     else:
         averaged = f"{measure} averaged over the {panel.period}s"
-        yield contrast_layer(averaged, risk.average, scale.is_ratio)
+        yield by_area(averaged, risk.average)
         yield contrast_layer(against, risk.mean, scale.is_ratio)
         yield probability_layer(above, risk.exceedance)
     if "risk_classes" in analyses:
@@ -66,11 +75,11 @@ def _layers(panel: Panel, fit: Fit, analyses: Mapping[str, pd.DataFrame]) -> Ite
     if "cluster_effect_mean" in fit.dataset:
         yield cluster_layer(fit.dataset["cluster"].values, panel.graph)
         effect = fit.dataset["cluster_effect_mean"].values
-        yield contrast_layer(f"{measure} from the cluster term alone", effect, scale.is_ratio)
+        yield by_area(f"{measure} from the cluster term alone", effect)
     if "spatial_relative_risks" in analyses and fit.model["covariates"]:
         residual = linearised(column("spatial_relative_risks", "mean"), scale.is_ratio)
         if residual.any():
-            yield contrast_layer(f"{measure} left after the covariates", residual, scale.is_ratio)
+            yield by_area(f"{measure} left after the covariates", residual)
     if "area_trends" in analyses and "note" not in analyses["area_trends"]:
         yield category_layer("Trend against the whole map", column("area_trends", "trend"), TRENDS)
     if "later_weeks" in analyses:

@@ -10,6 +10,7 @@ import pandas as pd
 from covidst_dist.analysis.cell_choice import ordinary
 from covidst_dist.analysis.increments import per_increment
 from covidst_dist.analysis.scale import scale_of
+from covidst_dist.core.errors import counted
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel, is_missing
 from covidst_dist.report.axis import Axis
@@ -29,13 +30,18 @@ class Effect:
     upper: float
     #: 1 or -1 where the interval lies wholly above or below no effect, else 0.
     direction: int
+    is_ratio: bool
 
     def text(self, value: float) -> str:
-        """A small increment gives a ratio so near 1 that it needs more decimals."""
-        width = self.upper - self.lower
-        if 0 < width < 0.02 * abs(self.estimate):
-            return f"{value:.{max(0, 1 - int(np.floor(np.log10(width))))}f}"
-        return text(value)
+        """With the decimals that show the interval's width, and its distance from no effect."""
+        neutral = 1 if self.is_ratio else 0
+        gap = (
+            min(abs(self.lower - neutral), abs(self.upper - neutral)) if self.direction else np.inf
+        )
+        least = min(self.upper - self.lower, 10 * gap, self.lower if self.is_ratio else np.inf)
+        if not 1e-9 < least < 1e6:
+            return text(value)
+        return f"{value:,.{max(0, 1 - int(np.floor(np.log10(least))))}f}"
 
 
 @dataclass(frozen=True)
@@ -74,16 +80,35 @@ class Forest:
 def _effects(
     panel: Panel, fit: Fit, stated: Mapping[str, float], labels: Mapping[str, str]
 ) -> list[Effect]:
-    columns = ["term", "increment", "estimate", "q025", "q975", "direction"]
+    is_ratio, rows = scale_of(fit).is_ratio, per_increment(fit, stated).to_dict("records")
     return [
-        Effect(term, _name(term, labels), _is_indicator(panel, term, increment), increment, *rest)
-        for term, increment, *rest in per_increment(fit, stated)[columns].itertuples(index=False)
+        Effect(
+            row["term"],
+            _name(panel, fit, row["term"], labels),
+            _is_indicator(panel, row["term"], row["increment"]),
+            row["increment"],
+            row["estimate"],
+            row["q025"],
+            row["q975"],
+            row["direction"],
+            is_ratio,
+        )
+        for row in rows
     ]
 
 
-def _name(term: str, labels: Mapping[str, str]) -> str:
-    column, bracket, category = term.partition("[")
-    return labels.get(term) or f"{labels.get(column, column)}{bracket}{category}"
+def _name(panel: Panel, fit: Fit, term: str, labels: Mapping[str, str]) -> str:
+    """With the category that it is set against, and with its lag."""
+    columns = (it for it in panel.columns if term.startswith(f"{it}[") and term.endswith("]"))
+    column = term if term in panel.columns else max(columns, key=len, default=term)
+    name, lag = labels.get(column, column), fit.model["lag"]
+    if column != term:
+        reference = min(set(panel.grid(column, lag)[panel.is_observed]) - {""})
+        category = labels.get(term, f"{name} “{term[len(column) + 1 : -1]}”")
+        name = f"{category} (against “{reference}”)"
+    if lag and column in panel.columns and panel.varies_in_time(column):
+        name += f" {counted(lag, panel.period)} before"
+    return name
 
 
 def _is_indicator(panel: Panel, term: str, increment: float) -> bool:

@@ -11,12 +11,12 @@ from covidst_dist.report.analyses import CLUSTER_CAVEAT, has_risk_clusters, sect
 from covidst_dist.report.areas import ranked_areas
 from covidst_dist.report.contents import PAGES, PARTS
 from covidst_dist.report.curves import figures
-from covidst_dist.report.fit_curves import overall_curve
+from covidst_dist.report.fit_curves import FitCurves
 from covidst_dist.report.fit_maps import fit_maps
 from covidst_dist.report.forest import Forest
+from covidst_dist.report.headline import headline
 from covidst_dist.report.hotspots import Elbows
 from covidst_dist.report.html import Page
-from covidst_dist.report.plain_words import in_plain_words
 from covidst_dist.report.ranking import Ranking
 from covidst_dist.report.tables import Table
 from covidst_dist.report.time_curve import time_curve
@@ -36,7 +36,7 @@ def fit_figures(panel: Panel, fit: Fit) -> dict[str, Any]:
     """What can be drawn of a fit alone, with no analysis."""
     return {
         "forest": Forest.of(panel, fit, [fit]),
-        "maps": fit_maps(panel, fit, {}),
+        "maps": fit_maps(panel, fit, FitCurves(panel, fit), {}),
         "curve": time_curve(panel, fit, {}) if panel.shape[1] > 1 else None,
     }
 
@@ -47,7 +47,7 @@ def _model_sweep_page(results: Results) -> Page:
     context: dict[str, Any] = {
         "title": results.title,
         "period": results.panel.period,
-        "winner": answer.winner(results),
+        "headline": headline(results),
         "cautions": [*answer.cautions(results), *(words for it in parts for words in it.cautions)],
         "parts": parts,
         "maps": None,
@@ -59,14 +59,15 @@ def _model_sweep_page(results: Results) -> Page:
     }
     if results.best is not None and fit is not None:
         layers = [layer for part in parts for layer in part.layers]
-        best = _best_cell(results, results.best, fit)
+        curves = FitCurves(results.panel, fit)
+        best = _best_cell(results, results.best, fit, curves)
         best["findings"][answer.ALSO] += [words for part in parts for words in part.findings]
-        maps = fit_maps(results.panel, fit, results.analyses, layers)
+        maps = fit_maps(results.panel, fit, curves, results.analyses, layers)
         context |= {"best": best, "maps": maps}
     return Page("page.html", context)
 
 
-def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
+def _best_cell(results: Results, cell: str, fit: Fit, curves: FitCurves) -> dict[str, Any]:
     panel, analyses = results.panel, results.analyses
     fit_ids = results.comparison.set_index("cell")["fit"]
     twins = map(results.fit, fit_ids.index[fit_ids == fit_ids[cell]])
@@ -75,12 +76,11 @@ def _best_cell(results: Results, cell: str, fit: Fit) -> dict[str, Any]:
     is_weekly = panel.shape[1] > 1
     # Other models have one level for all weeks, since types III and IV sum to zero in each.
     follows = fit.model["time"] != "none" or fit.model["interaction"] not in ("none", "III", "IV")
-    overall = overall_curve(panel, fit) if is_weekly and follows else None
+    overall = curves.overall() if is_weekly and follows else None
     return {
         "cell": cell,
         "scale": scale_of(fit),
         "findings": answer.findings(results, fit, forest, areas, overall),
-        "description": in_plain_words(fit.model, scale_of(fit).quantity, panel.period),
         "forest": forest,
         "caveat": CLUSTER_CAVEAT if has_risk_clusters(fit.model) else "",
         "hyperparameters": Table.of(fit.hyperparameters, "hyperparameters.csv"),

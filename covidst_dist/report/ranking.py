@@ -93,6 +93,7 @@ class Ranking:
         # A failed fit's scores mean nothing, and could look the best.
         scores = models.select_dtypes("float").columns.drop("seconds", errors="ignore")
         models = models.assign(**models[scores].mask(models["status"] == "failed"))
+        models["tied"] = models["tied"].astype(object).where(models["rank"].gt(1).fillna(False))
         columns = [name for name in columns if name in leading or models[name].notna().any()]
         table = Table.of(models[columns], "comparison.csv", MOST_CELLS)
         flattered = in_sample_cells(fits)

@@ -22,8 +22,8 @@ def words(page, section):
 @pytest.mark.parametrize(
     ("cells", "pending", "expected"),
     [
-        ([cell("a", 1), cell("b", 2, gap=9.0)], [], "“a” is the best model, and its lead is real"),
-        ([cell("a", 1), cell("b", 2, gap=1.0, tied=True)], [], "No single model wins. “a” has"),
+        ([cell("a", 1), cell("b", 2, gap=9.0)], [], "Its lead is real"),
+        ([cell("a", 1), cell("b", 2, gap=1.0, tied=True)], [], "No single model wins: 2 predict"),
         (
             [cell("a", 1), cell("b", 2, gap=5.0), cell("c", 3, gap=6.0, tied=True)],
             [],
@@ -44,6 +44,48 @@ def words(page, section):
 )
 def test_the_opening_states_the_outcome(cells, pending, expected):
     assert expected in words(render(results_of(PANEL, cells=cells, pending=pending)), "answer")
+
+
+def with_models(results, **models):
+    fit = results.fit("any")
+    results.fit = lambda name: fit.as_cell(fit.model | models[name])
+    return results
+
+
+@pytest.mark.parametrize(
+    ("best", "second", "expected"),
+    [
+        (
+            {"interaction": "IV"},
+            {"interaction": "none"},
+            "The best model has local surges that last and that neighbours share. Its lead is "
+            "real: it predicts the data clearly better than any other. It also has neighbouring "
+            "areas that are alike (iCAR). The runner-up has no local surges instead.",
+        ),
+        ({}, {"dbsc_order": 2}, "The best model has no risk clusters."),
+        ({"covariates": ["isol"]}, {}, "The best model has the covariate isolation."),
+        ({"lag": 2}, {"lag": 1}, "has covariates from 2 weeks before."),
+        ({"time": ["rw1", "iid"]}, {"time": "rw1"}, "all areas share (RW1 + IID)."),
+        ({"prior": {"pc": [2, 0.1]}}, {}, "has the prior {pc: [2, 0.1]}"),
+    ],
+)
+def test_the_headline_names_a_model_by_what_sets_it_apart(best, second, expected):
+    cells = [cell("a", 1), cell("b", 2, gap=9.0)]
+    results = results_of(PANEL, cells=cells, space="icar", labels={"isol": "isolation"})
+    assert expected in words(render(with_models(results, a=best, b=second)), "answer")
+
+
+def test_an_effect_says_how_long_before_its_covariate_was_measured():
+    panel = path_panel(np.ones((2, 3)), heat=[[1, 2, 3], [3, 5, 4]], slope=[1, 3])
+    results = results_of(panel, effects=[("heat", 0.5, 0.1), ("slope", 0.5, 0.1)])
+    opening = words(render(with_models(results, only={"lag": 2})), "answer")
+    assert "in heat 2 weeks before goes with" in opening
+    assert "in slope goes with" in opening
+
+
+def test_a_last_week_that_lacks_counts_is_a_reason_for_distrust():
+    panel = path_panel([[1, 2], [3, np.nan], [np.nan, np.nan]])
+    assert "last week there is no count for 1 area," in words(render(results_of(panel)), "answer")
 
 
 def test_the_opening_names_clear_effects_and_the_highest_observed_areas():
@@ -70,9 +112,11 @@ def test_an_effect_that_the_next_model_lacks_is_a_reason_for_distrust():
 
 def test_labels_stand_for_column_names():
     effects = [("isol", 0.1, 0.01), ("ur[city]", 0.0, 1.0)]
-    page = render(results_of(PANEL, effects=effects, labels={"isol": "isolation", "ur": "setting"}))
-    assert re.search("in isolation goes with.* with: setting.city", words(page, "answer"))
-    assert "isolation 1 1.11" in words(page, "effects")
+    panel = path_panel([np.nan, 2, 3], ur=np.array(["barren", "city", "bay"], object))
+    page = render(results_of(panel, effects=effects, labels={"isol": "isolation", "ur": "setting"}))
+    assert "in isolation goes with" in words(page, "answer")
+    assert "association with: setting “city” (against “bay”)" in words(page, "answer")
+    assert "isolation 1 1.105" in words(page, "effects")
 
 
 def test_a_category_has_no_increment_and_a_large_effect_is_a_multiple():
@@ -98,12 +142,12 @@ def test_the_opening_tells_the_last_week_from_the_whole_period():
     opening = words(render(results), "answer")
     assert "whole period: Early (0)" in opening
     assert "last week, 2020-01-20: Late (1) at 1.65 times" in opening
-    assert "neighbouring areas have a like risk; and each area also follows a course" in opening
+    assert "that are alike (iCAR), and a course of its own for each area" in opening
 
 
 @pytest.mark.parametrize(
     ("likelihood", "shown"),
-    [("binomial", "odds ratio 95% interval.* 1.65 "), ("gaussian", "difference 95% .* 0.500 ")],
+    [("binomial", "odds ratio 95% interval.* 1.65 "), ("gaussian", "difference 95% .* 0.50 ")],
 )
 def test_other_measures_are_not_called_relative_risks(likelihood, shown):
     panel = strip_of_squares(np.ones((2, 3)), trials=[5, 5])
@@ -153,12 +197,12 @@ def test_a_restricted_estimate_stands_beside_the_ordinary_one(names):
     cells = [cell(name, rank, tied=True, fit="a") for rank, name in enumerate(names, 1)]
     effects = {"effects": [("air", 0.1, 0.1)], "restricted": [("air", 0.2, 0.01)]}
     page = render(results_of(PANEL, cells=[*cells, cell("b", 3, gap=9.0)], **effects))
-    assert "air 1 ordinary 1.11 0.905 to 1.35 restricted 1.22 1.20 to 1.25" in words(
+    assert "air 1 ordinary 1.11 0.90 to 1.35 restricted 1.221 1.197 to 1.246" in words(
         page, "effects"
     )
     assert "too narrow" in words(page, "effects")
     assert "No clear association with: air" in words(page, "answer")
-    assert "its lead is real: the next, “b”" in words(page, "answer")
+    assert "The next, “b”" in words(page, "answer")
 
 
 def test_the_restricted_cell_of_another_fit_is_not_shown_with_the_best():
@@ -180,7 +224,7 @@ def test_held_out_scores_lead_and_flattered_ones_are_marked():
     ranking = words(page, "ranking")
     assert "The held-out log score decides" in ranking
     assert "seen them twice and flatter it" in ranking
-    assert "1 a ok no 50.0 0 3.00 100.0 2 b ok no 57.0 7.00 3.00 †80.0" in ranking
+    assert "1 a ok 50.0 0 3.00 100.0 2 b ok no 57.0 7.00 3.00 †80.0" in ranking
 
 
 def test_a_stated_increment_scales_the_effect_and_keeps_its_digits():
