@@ -15,6 +15,12 @@ _IN_JAX = ("block", "matrix_free")
 _MOST_EXACT_BYTES = 6e9
 #: Below this many cells, the sparse solver ends before JAX has compiled.
 _FEWEST_BLOCK_CELLS = 1500
+#: Draws times cells in a matrix-free sweep. The noise of a sum over the cells falls with both.
+_DRAWN_CELLS = 800_000
+
+
+def draws_for(cells: int) -> int:
+    return 8 * min(max(round(_DRAWN_CELLS / 8 / cells), 1), 16)
 
 
 class Cost(NamedTuple):
@@ -62,7 +68,7 @@ class Job(NamedTuple):
         if solver == "block":
             return 1e-3 + (weeks * self._span**2 + 3) * (2.5e-10 * areas**3 + 2e-8 * areas**2)
         if solver == "matrix_free":
-            return 0.3 + 10 * (max(cells, self._grid_nodes) / 750_000) ** 0.6
+            return 0.3 + 1.5e-6 * draws_for(cells) * max(cells, self._grid_nodes)
         of_factor = 3e-10 * self._factor_entries**2 / (cells + self._grid_nodes + self.nodes)
         return 3e-4 + cells * (4e-7 + 1e-9 * weeks) + of_factor + 2e-6 * self.nodes
 

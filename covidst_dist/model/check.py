@@ -14,7 +14,7 @@ from covidst_dist.model.observations import Observations, rate_denominator
 from covidst_dist.model.spec import Model
 
 #: Raise this with any change that alters what a fit holds, so that stored fits are made again.
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 
 _MOST_DENSE_VARIABLES = 10_000
 _MOST_BLOCK_AREAS = 10_000

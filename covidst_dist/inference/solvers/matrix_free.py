@@ -13,6 +13,7 @@ import numpy as np
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.threads import Result, in_threads, thread_count
 from covidst_dist.inference import jax_setup
+from covidst_dist.inference.cost import draws_for
 from covidst_dist.inference.solvers.base import Sampled, Variances
 from covidst_dist.inference.solvers.conjugate_gradients import ConjugateGradients, Parts
 from covidst_dist.inference.solvers.lines import Lines
@@ -39,7 +40,7 @@ class MatrixFreeSolver:
         cells = len(latent.regression.matrix)
         at_once = _CELLS_AT_ONCE.get(device.platform, _CELLS_AT_ONCE["gpu"]) // cells
         #: How many draws the variances rest on. The engine raises it for its last sweep.
-        self.draws = 2 * int(np.clip(round(4 * (750_000 / cells) ** 0.5), 4, 64))
+        self.draws = draws_for(cells)
         self.sides = (
             max(n for n in range(1, max(at_once, 1) + 1) if self.draws % n == 0)
             if at_once < self.draws
