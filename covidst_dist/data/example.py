@@ -1,24 +1,20 @@
 """A real map that needs no download."""
 
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.metadata import distribution
 from typing import TYPE_CHECKING
-
-from covidst_dist.core.errors import InputError
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
+
+_COUNTIES = "libpysal/examples/sids2/sids2.shp"
 
 
 def example_map() -> "GeoDataFrame":
     """North Carolina's 100 counties, from libpysal. Births in 1974-84 stand in for `population`."""
     import geopandas
 
-    # Importing libpysal takes over a second, and only its folder is needed.
-    package = find_spec("libpysal")
-    if package is None or package.origin is None:
-        raise InputError("The example map comes with libpysal. Run `pip install libpysal`.")
-    counties = geopandas.read_file(Path(package.origin).parent / "examples/sids2/sids2.shp")
+    # Importing libpysal takes over a second, and only this file is needed.
+    counties = geopandas.read_file(distribution("libpysal").locate_file(_COUNTIES))
     columns = {
         "area": counties["FIPS"],
         "name": counties["NAME"],

@@ -10,6 +10,8 @@ import pandas as pd
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, counted, listed
 from covidst_dist.data.cells import tidy
+from covidst_dist.data.filters import matching
+from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.tables import Table
 
 
@@ -47,6 +49,12 @@ def read_ids(
             'such rows out with `exclude: [""]` under `data`.',
         )
     return np.array(ids, dtype=object)[codes]
+
+
+def is_excluded(texts: Array, settings: DataSettings) -> Array:
+    """Which ids `exclude` names, as they are written or as `id_width` pads them."""
+    padded = [it.zfill(settings.id_width or 0) if it.isdigit() else it for it in texts]
+    return matching(texts, settings.exclude) | matching(padded, settings.exclude)
 
 
 def same_but_for_case(table: Table, ids: Array, known: pd.Index) -> Array:

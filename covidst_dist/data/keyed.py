@@ -11,8 +11,8 @@ from covidst_dist.core.errors import InputError, counted, listed
 from covidst_dist.data import wide
 from covidst_dist.data.dates import read_dates
 from covidst_dist.data.file_settings import File, options
-from covidst_dist.data.filters import filtered, matching
-from covidst_dist.data.ids import id_column, mismatch, read_ids, same_but_for_case
+from covidst_dist.data.filters import filtered
+from covidst_dist.data.ids import id_column, is_excluded, mismatch, read_ids, same_but_for_case
 from covidst_dist.data.neighbours import Region
 from covidst_dist.data.numbered import read_numbered
 from covidst_dist.data.numerals import is_blank, to_numbers
@@ -156,8 +156,7 @@ def _with_ids(reader: Reader, keyed: Keyed) -> Keyed:
     settings, name = reader.settings, keyed.headers["area"]
     if settings.exclude:
         codes, ids = keyed.table.coded(name)
-        padded = [it.zfill(settings.id_width or 0) if it.isdigit() else it for it in ids]
-        is_out = matching(ids, settings.exclude) | matching(padded, settings.exclude)
+        is_out = is_excluded(ids, settings)
         if is_out.all():
             raise keyed.table.fault(name, "`exclude` leaves no row. Exclude fewer ids.")
         named = listed(it or "(blank)" for it in ids[is_out])

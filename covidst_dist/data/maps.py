@@ -11,10 +11,11 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.data.derived import with_derived
 from covidst_dist.data.file_settings import options
-from covidst_dist.data.filters import filtered, matching
-from covidst_dist.data.ids import id_column, read_ids, sorted_ids
+from covidst_dist.data.filters import filtered
+from covidst_dist.data.ids import id_column, is_excluded, read_ids, sorted_ids
 from covidst_dist.data.limits import check_size
 from covidst_dist.data.projection import is_on_earth
+from covidst_dist.data.settings import DataSettings
 from covidst_dist.data.sources import Reader
 from covidst_dist.data.tables import Table
 
@@ -54,7 +55,7 @@ def read_map(reader: Reader) -> Map:
     check_size(len(frame))
     table = filtered(table, options(source))
     name = id_column(table, reader.key_names(source, "area"))
-    table = _without_excluded(table, name, settings.exclude)
+    table = _without_excluded(table, name, settings)
     ids = read_ids(table, name, settings.id_width)
     order = np.argsort(ids, kind="stable")
     table, ids = table.take(order), ids[order]
@@ -74,9 +75,9 @@ def read_map(reader: Reader) -> Map:
     return Map(sorted_ids(ids), shapes, crs, table, name, settings.id_width)
 
 
-def _without_excluded(table: Table, name: str, exclude: list[str]) -> Table:
+def _without_excluded(table: Table, name: str, settings: DataSettings) -> Table:
     ids = table.text(name)
-    if not exclude or not (is_out := matching(ids, exclude)).any():
+    if not settings.exclude or not (is_out := is_excluded(ids, settings)).any():
         return table
     if is_out.all():
         raise table.fault(name, "`exclude` leaves no polygon. Exclude fewer ids.")

@@ -10,8 +10,15 @@ from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.graph import Graph
 from covidst_dist.data.contiguity import contiguity
 from covidst_dist.data.file_settings import options
-from covidst_dist.data.filters import filtered, matching
-from covidst_dist.data.ids import id_column, mismatch, read_ids, same_but_for_case, sorted_ids
+from covidst_dist.data.filters import filtered
+from covidst_dist.data.ids import (
+    id_column,
+    is_excluded,
+    mismatch,
+    read_ids,
+    same_but_for_case,
+    sorted_ids,
+)
 from covidst_dist.data.maps import Map
 from covidst_dist.data.numerals import is_blank
 from covidst_dist.data.sources import Reader
@@ -69,8 +76,8 @@ def _listed_region(reader: Reader, areas: pd.Index, origin: str, *, is_closed: b
             "and one pair of ids a row."
         )
     for name in (first, second):
-        ids = table.text(name)
-        if (is_out := matching(ids, reader.settings.exclude) & (ids != "")).any():
+        codes, ids = table.coded(name)
+        if (is_out := (is_excluded(ids, reader.settings) & (ids != ""))[codes]).any():
             table.note(f"left out {is_out.sum():,} pairs with an excluded id in '{name}'.")
             table = table.take(~is_out)
     # An island's blank neighbour may be written NA or 99, which can also be an area's id.

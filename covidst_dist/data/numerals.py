@@ -170,11 +170,10 @@ def _parse_distinct(table: Table, name: str, texts: Array, whole: bool) -> Array
     if decimal is None and differs.any():
         if _point_is_decimal(table) and "," not in "".join(texts):
             return readings["."]
-        # Rates with three decimals would have them in every cell.
-        if whole and any(re.fullmatch(r"[1-9]\d{0,2}", text) for text in texts):
-            return np.fmax(*readings.values())
         others = (column.load() for column in table.cells.values() if column.is_text)
         decimal = _evident_decimal(text for cells in others for text in distinct_sample(cells))
+        if decimal is None and whole and _is_grouped(table, texts):
+            return np.fmax(*readings.values())
         if decimal is None:
             where = table.locate(name, table.text(name) == texts[differs][0])
             raise table.fault(
@@ -184,6 +183,12 @@ def _parse_distinct(table: Table, name: str, texts: Array, whole: bool) -> Array
                 '`decimal: ","`.',
             )
     return readings[decimal or "."]
+
+
+def _is_grouped(table: Table, counts: Array) -> bool:
+    """Rates with three decimals would have them in every cell, or a comma among semicolons."""
+    may_be_decimal = table.separator == ";" and "," in "".join(counts)
+    return not may_be_decimal and any(re.fullmatch(r"[1-9]\d{0,2}", text) for text in counts)
 
 
 def _evident_decimal(texts: Iterable[str]) -> str | None:

@@ -101,6 +101,7 @@ def test_a_thousand_is_not_suppressed_filtered_or_labelled_as_one():
 def test_counts_are_whole_so_their_commas_group_thousands():
     assert build(counts=one_period("AB", ["1,980", "35"], 9999)).grid("count")[0] == 1980
     assert "decimal mark" in refusal(counts=one_period("AB", ["1,980", "35,000"]))
+    assert "fractional" in refusal(counts=one_period("AB", ["1,980", "35"], heat=["1,5", "2"]))
     assert "decimal mark" in refusal(counts=one_period("AB", ["1,980", "35"]), continuous=True)
 
 
@@ -114,3 +115,10 @@ def test_a_marker_that_could_be_a_value_is_noted_and_can_be_kept_to_one_file():
     assert_array_equal(
         np.hstack([panel.grid("count"), panel.grid("score")]), [[99, 3], [5, np.nan]]
     )
+
+
+def test_an_excluded_id_leaves_the_map_and_the_graph_though_they_lost_its_zero():
+    given = {"counts": one_period(["01", "02", "03"]), "id_width": 2, "exclude": "03"}
+    graph = rows("area neighbour", (1, 2), (2, 3))
+    for more in ({"areas": chain("1", "2", "3")}, {"graph": graph}):
+        assert links(build(**given, **more)) == {"01-02"}
