@@ -160,17 +160,17 @@ def cautions(results: Results) -> Iterator[str]:
 def _unsettled_effects(results: Results, best: str, ranked: pd.DataFrame) -> Iterator[str]:
     """Effects that are clear in the best model, and not in those nearest to it."""
 
-    def directions(cell: str) -> dict[str, int]:
-        forest = Forest.of(results.panel, results.fit(cell), labels=results.labels)
-        return {effect.name: effect.direction for effect in forest.effects}
+    def effects(cell: str) -> list[Effect]:
+        return Forest.of(results.panel, results.fit(cell), labels=results.labels).effects
 
     others = ranked[ranked["cell"] != best]
     rivals = others["cell"].head(int(np.clip(others["tied"].sum(), 1, MOST_RIVALS)))
-    own, theirs = directions(best), [directions(cell) for cell in rivals]
+    theirs = [effect for cell in rivals for effect in effects(cell)]
     if names := [
-        name
-        for name, direction in own.items()
-        if direction and any(rival.get(name, direction) != direction for rival in theirs)
+        own.name
+        for own in effects(best)
+        if own.direction
+        and any(it.term == own.term and it.direction != own.direction for it in theirs)
     ]:
         where = "a model that ties with the best" if others["tied"].any() else "the next best model"
         yield f"In {where}, these effects are unclear or reversed: {listed(names)}."

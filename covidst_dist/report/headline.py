@@ -10,6 +10,9 @@ from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_f
 from covidst_dist.report.tables import quoted, text
 from covidst_dist.sweep.results import Results
 
+#: Models that are nearly the same differ so evenly that even a tiny gap in log score is no tie.
+_SMALL_GAP = 2.0
+
 
 @dataclass(frozen=True)
 class Headline:
@@ -39,9 +42,11 @@ def headline(results: Results) -> Headline:
     rest = [key for key in terms(model) if key not in named]
     also = f"It also has {words.features(model, rest)}." if rest else ""
     if tied.empty:
-        verdict = (
-            f"The best model{so_far} has {own}. Its lead is real: it predicts the data clearly "
-            f"better than any other."
+        is_small = others[deciding_score(others).gap].min() < _SMALL_GAP
+        verdict = f"The best model{so_far} has {own}. Its lead is real" + (
+            ", but too small to matter."
+            if is_small
+            else ": it predicts the data clearly better than any other."
         )
         description = f"{also} The runner-up has {theirs} instead."
     else:

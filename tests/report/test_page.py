@@ -29,6 +29,7 @@ def words(page, section):
             [],
             "ties with “c”",
         ),
+        ([cell("a", 1), cell("b", 2, gap=0.5)], [], "real, but too small to matter"),
         ([cell("a", 1)], [], "no comparison"),
         ([cell("a", 1)], ["b", "c"], "Still to fit: 2 of 3 models"),
         ([cell("a", 1, status="warning", message="Shaky.")], [], "About the best model: Shaky."),
