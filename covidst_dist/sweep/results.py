@@ -213,7 +213,8 @@ class Results:
         """The worst verdict among the cell's fits, with the criteria of that on all the counts."""
         own, *splits = map(self._read_or_failure, self.plan.fits_of(cell))
         verdicts = [own.verdict]
-        for verdict in (split.verdict for split in splits):
+        # Which refits of a failed fit were made depends on when they started.
+        for verdict in (split.verdict for split in splits if own.verdict.status != "failed"):
             new = [problem for problem in verdict.problems if problem not in own.verdict.problems]
             held_out = tuple(f"With counts held out: {problem}" for problem in new)
             verdicts.append(Verdict(verdict.status, held_out))

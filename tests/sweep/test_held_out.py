@@ -5,9 +5,11 @@ import pytest
 
 import covidst_dist
 from covidst_dist import Model, Results
+from covidst_dist.core.fit import Verdict
 from covidst_dist.data.expected import with_expected
 from covidst_dist.scoring.held_out import score_held_out
 from covidst_dist.sweep.dispatch.tasks import missing_tasks
+from covidst_dist.sweep.model_fit import ModelFit
 from covidst_dist.sweep.prepare import prepare
 from covidst_dist.sweep.sweep_file import read_sweep
 from tests.sweep.study import finish, in_memory, until
@@ -74,6 +76,25 @@ def test_twins_share_a_fit_and_each_reports_its_own_coefficients(results):
     assert table.loc[restricted, "sd"].tolist() != table.loc[ordinary, "sd"].tolist()
     alone = covidst_dist.fit(MODEL | {"restricted": True, "dbsc_order": 1}, one_period()["data"])
     pd.testing.assert_frame_equal(results.fit(restricted).coefficients, alone.coefficients)
+
+
+def test_a_cell_whose_fit_failed_ends_without_its_refits(tmp_path, monkeypatch):
+    real, computed = ModelFit.compute, []
+
+    def compute(work, *arguments):
+        computed.append((work.model.space, bool(work.split)))
+        fit = real(work, *arguments)
+        if work.model.space == "iid":
+            fit.dataset.attrs["verdict"] = Verdict("failed", ("Planted.",)).stored()
+        return fit
+
+    monkeypatch.setattr(ModelFit, "compute", compute)
+    sweep = one_period(grid={"space": ["none", "iid"]}, held_out={"folds": 2})
+    for _ in range(2):
+        results = covidst_dist.run(sweep, tmp_path, quiet=True)
+        assert (results.failed, results.best) == ({"space=iid": "Planted."}, "space=none")
+        assert not results.pending
+    assert computed == [("iid", False), ("none", False), ("none", True), ("none", True)]
 
 
 def test_a_cell_waits_for_its_splits_and_fails_with_one(study):

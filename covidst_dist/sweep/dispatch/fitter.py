@@ -9,6 +9,7 @@ from covidst_dist.core.errors import FitError
 from covidst_dist.core.panel import Panel
 from covidst_dist.sweep.dispatch.tasks import Work
 from covidst_dist.sweep.errors import RunError, describe
+from covidst_dist.sweep.model_fit import ModelFit
 from covidst_dist.sweep.store.results_folder import ResultsFolder
 
 
@@ -34,6 +35,8 @@ class Fitter(WorkerPlugin):
                 "A worker has another version of covidst than the one that planned the sweep. "
                 "Install the same version everywhere, or rebuild the image."
             )
+        if self._is_in_vain(work, store):
+            raise FitError("It was not made, since the fit to all the counts had failed.")
         try:
             fit = work.compute(self.panel, self.seed, store.checkpoint(expected_id))
             store.publish_fit(expected_id, fit, seed=self.seed, panel_digest=self.panel_digest)
@@ -44,6 +47,13 @@ class Fitter(WorkerPlugin):
             raise FitError("It ran out of memory. Use a larger node or a smaller model.") from None
         except Exception as error:
             raise FitError(describe(error)) from None
+
+    def _is_in_vain(self, work: Work, store: ResultsFolder) -> bool:
+        """A refit with counts held out serves to rank a cell, and a failed cell has no rank."""
+        if not (isinstance(work, ModelFit) and work.split and work.weeks is None):
+            return False
+        whole = ModelFit(work.model).id(self.panel, self.seed)
+        return store.has_fit(whole) and store.read_fit(whole).verdict.status == "failed"
 
     def _open_store(self) -> ResultsFolder:
         if self._store is None:
