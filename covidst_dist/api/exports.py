@@ -4,18 +4,18 @@ import os
 import tempfile
 import warnings
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from covidst_dist.core.errors import InputError, listed, unknown
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.data.geometry import WKB
-from covidst_dist.model.check import without_weeks_lost_to_lag
-from covidst_dist.model.spec import Model
+from covidst_dist.model.check import seen_by
 from covidst_dist.report.exports import risk_tables
 from covidst_dist.report.exports.inference_data import inference_data
 from covidst_dist.report.page import fit_figures, page_of
@@ -36,14 +36,15 @@ def to_geodataframe(fit: Fit, panel: Panel, *, weekly: bool = False) -> "geopand
     """Each area's risk on its polygon. With `weekly`, a row for each area and week."""
     from covidst_dist.report.exports.geopackage import on_polygons
 
-    panel = _seen_by(fit, panel)
+    panel = seen_by(fit, panel)
     table = risk_tables.by_area_and_week if weekly else risk_tables.by_area
     return on_polygons(panel, table(panel, fit))
 
 
 def to_arviz(fit: Fit, panel: Panel, draws: int = 1000, seed: int = 0) -> xr.DataTree:
     """Joint draws and the data, in ArviZ's groups. Before ArviZ 1, pass it to `from_datatree`."""
-    return inference_data(_seen_by(fit, panel), fit, draws, seed)
+    with threadpool_limits(1, "blas"):
+        return inference_data(seen_by(fit, panel), fit, draws, seed)
 
 
 def plot_map(fit: Fit, panel: Panel, week: Any = None) -> "Figure":
@@ -51,7 +52,7 @@ def plot_map(fit: Fit, panel: Panel, week: Any = None) -> "Figure":
     from covidst_dist.report.exports.drawing import draw_maps
     from covidst_dist.report.exports.figures import week_position
 
-    maps = fit_figures(_seen_by(fit, panel), fit)["maps"]
+    maps = fit_figures(seen_by(fit, panel), fit)["maps"]
     if maps is None:
         raise InputError("The data has no polygons. Give a map as `areas` under `data`.")
     first = [layer.kind for layer in maps.layers].index("probability") - 1
@@ -98,8 +99,9 @@ def export(
         writers[files["arviz"]] = partial(_write_draws, _fit(opened, cell), opened, draws)
     if pictures := [name for name in ("png", "svg") if name in chosen]:
         for name, draw in _drawings(opened, cell, week).items():
+            drawn = cache(draw)
             for picture in pictures:
-                writers[folder / f"{name}.{picture}"] = partial(_write_picture, draw, picture)
+                writers[folder / f"{name}.{picture}"] = partial(_write_picture, drawn, picture)
     _write_all(writers, folder, overwrite)
     shown = cell or opened.best
     for message in filter(None, opened.comparison["message"][opened.comparison["cell"] == shown]):
@@ -198,16 +200,5 @@ def _fit(results: Results, cell: str | None) -> Fit:
     if name in results.failed:
         raise InputError(f"The cell '{name}' failed, and is not exported. {results.failed[name]}")
     fit = results.fit(name)
-    _seen_by(fit, results.panel)
+    seen_by(fit, results.panel)
     return fit
-
-
-def _seen_by(fit: Fit, panel: Panel) -> Panel:
-    """The weeks of the panel that the fit saw."""
-    model = Model.from_settings(fit.model)
-    if model.is_baseline:
-        raise InputError(f"`engine: {model.engine}` has no posterior to export.")
-    panel = without_weeks_lost_to_lag(model, panel)
-    if not all(fit.dataset.indexes[it].equals(panel.dataset.indexes[it]) for it in panel.labels):
-        raise InputError("This panel is not the one that the fit saw. Pass that panel.")
-    return panel

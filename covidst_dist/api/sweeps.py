@@ -70,7 +70,8 @@ def draws(fit: Fit, panel: Panel, count: int = 1000, seed: int = 0) -> xr.Datase
     """Joint posterior draws of the log risks, coefficients and terms, on the fit's own panel."""
     from covidst_dist.inference.draws import joint_draws
 
-    return joint_draws(fit, panel, count, seed)
+    with threadpool_limits(1, "blas"):
+        return joint_draws(fit, panel, count, seed)
 
 
 def run(

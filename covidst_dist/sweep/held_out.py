@@ -55,9 +55,12 @@ def splits_for(
 
 def held_out_note(split: Split, learns_structure: bool) -> str:
     ranking = (
-        "That score decides the rank, because some cells learn their structure from the counts."
+        "That score decides the rank, because some models learn their structure from the counts."
         if learns_structure
-        else "The leave-one-out score ls decides the rank."
+        else "The leave-one-out log score decides the rank."
     )
     how = _HOW[split.scheme].format(**vars(split))
-    return f"For held_out_ls, {how}, with every cell fitted afresh to the rest. {ranking}"
+    return (
+        f"To score the models on counts that they have not seen, {how}, with every model fitted "
+        f"afresh to the rest. {ranking}"
+    )

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import geopandas
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
 import shapely
 from matplotlib.image import imread
@@ -76,6 +77,8 @@ def test_the_geopackage_has_each_value_on_its_own_polygon(exported, areas, count
     risk = layer("risk").merge(counts, on=["area", "week"], suffixes=("", "_given"))
     assert risk["count"].tolist() == risk["count_given"].tolist()
     assert len(risk) == layer("risk")["observed"].sum() == 47
+    stored = pyogrio.read_info(exported / "results.gpkg", layer="risk")
+    assert dict(zip(stored["fields"], stored["ogr_types"], strict=True))["week"] == "OFTDate"
     top = risk.loc[risk["relative_risk"].idxmax()]
     assert (top["area"], top["week"]) == (IDS[0], WEEKS[1])
     assert top["relative_risk_q025"] < top["count"] / 40 < top["relative_risk_q975"]

@@ -35,7 +35,9 @@ def write_geopackage(
         warnings.filterwarnings("ignore", "'crs' was not provided")
         pyogrio.write_dataframe(areas, path, "areas", "GPKG", dataset_options=_VERSION)
     for name, table in tables.items():
-        pyogrio.write_dataframe(table, path, f"{name}_table", "GPKG")
+        # As times they would lack the zone that the format demands.
+        dates = dict.fromkeys(table.select_dtypes("datetime"), "date32[pyarrow]")
+        pyogrio.write_dataframe(table.astype(dates), path, f"{name}_table", "GPKG", use_arrow=True)
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("CREATE UNIQUE INDEX areas_by_id ON areas (area)")
         for name, table in tables.items():

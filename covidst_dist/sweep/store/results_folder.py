@@ -7,8 +7,6 @@ import platform
 import tempfile
 from collections.abc import Iterator, Mapping, MutableMapping
 from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -19,6 +17,7 @@ from pydantic import BaseModel
 from covidst_dist.core.errors import InputError, listed
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
+from covidst_dist.core.versions import library_versions
 from covidst_dist.sweep.errors import StorageError
 from covidst_dist.sweep.plan import FORMAT_VERSION, SPLIT_PREFIX, Plan
 from covidst_dist.sweep.store import fit_format, spreadsheet
@@ -31,6 +30,7 @@ _FULL_PANEL = f"{STATE}/full_panel.zarr"
 _PLAN = f"{STATE}/plan.json"
 _ANALYSES = f"{STATE}/analyses.json"
 _FAILURES = f"{STATE}/failures"
+_LIBRARIES = ("covidst-dist", "numpy", "scipy", "numba", "jax", "numpyro", "scikit-learn")
 
 
 class StoredAnalyses(BaseModel):
@@ -108,7 +108,7 @@ class ResultsFolder:
             "seed": seed,
             "panel_digest": panel_digest,
             "device": fit.diagnostics.get("device"),
-            "versions": _versions(),
+            "versions": {"python": platform.python_version()} | library_versions(*_LIBRARIES),
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
         }
         dataset = fit.dataset.assign_attrs(format_version=FORMAT_VERSION, provenance=provenance)
@@ -291,9 +291,3 @@ def _derived(plan: Plan | None) -> set[str]:
 
 def _fit_store(fit_id: str) -> str:
     return f"{_SPLIT_FITS if fit_id.startswith(SPLIT_PREFIX) else _FITS}/{fit_id}.zarr"
-
-
-@cache
-def _versions() -> dict[str, str]:
-    packages = ("covidst-dist", "numpy", "scipy", "numba", "jax", "numpyro", "scikit-learn")
-    return {"python": platform.python_version()} | {name: version(name) for name in packages}
