@@ -6,23 +6,25 @@ import numpy as np
 import xarray as xr
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.inference.engines import engine_for
 from covidst_dist.model.cells import labelled
-from covidst_dist.model.check import without_weeks_lost_to_lag
+from covidst_dist.model.check import seen_by
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.latent import LatentModel
-from covidst_dist.model.likelihoods import LIKELIHOODS
-from covidst_dist.model.observations import Observations
 from covidst_dist.model.spec import Model
 
 
-def joint_draws(fit: Fit, panel: Panel, count: int, seed: int = 0) -> xr.Dataset:
-    """`log_risk`, `coefficient` and each latent term, along `draw`, on the panel of the fit."""
+def joint_draws(
+    fit: Fit, panel: Panel, count: int, seed: int = 0, *, by_cell: bool = True
+) -> xr.Dataset:
+    """`log_risk`, `coefficient` and each latent term, along `draw`, on the panel of the fit.
+
+    Without `by_cell`, those by area and week are left out.
+    """
     draws = xr.concat(
-        draw_chunks(fit, panel, count, seed),
+        draw_chunks(fit, panel, count, seed, by_cell=by_cell),
         "draw",
         data_vars="all",
         coords="minimal",
@@ -32,28 +34,26 @@ def joint_draws(fit: Fit, panel: Panel, count: int, seed: int = 0) -> xr.Dataset
     return draws.isel(draw=np.random.default_rng(seed).permutation(count))
 
 
-def draw_chunks(fit: Fit, panel: Panel, count: int, seed: int = 0) -> Iterator[xr.Dataset]:
+def draw_chunks(
+    fit: Fit, panel: Panel, count: int, seed: int = 0, *, by_cell: bool = True
+) -> Iterator[xr.Dataset]:
     """The same, a few draws at a time. Only all the chunks together are a fair sample."""
     latent, panel = latent_of(fit, panel)
     for vectors in latent_draws(latent, fit, count, seed):
         effects = latent.effects(vectors)
-        variables = {
-            "log_risk": labelled("cell", latent.predictor(vectors).T, panel, "draw"),
-            "coefficient": (("draw", "term"), effects["coefficient"].T),
-            **{f.term: labelled(f.axis, effects[f.term].T, panel, "draw") for f in latent.fields},
+        variables = {"coefficient": (("draw", "term"), effects["coefficient"].T)} | {
+            field.term: labelled(field.axis, effects[field.term].T, panel, "draw")
+            for field in latent.fields
+            if by_cell or field.axis != "cell"
         }
+        if by_cell:
+            variables["log_risk"] = labelled("cell", latent.predictor(vectors).T, panel, "draw")
         yield xr.Dataset(variables, {**panel.labels, "term": latent.regression.terms})
 
 
 def latent_of(fit: Fit, panel: Panel) -> tuple[LatentModel, Panel]:
     """The fit's model again, and the weeks of the panel that it saw."""
-    model = Model.from_settings(fit.model)
-    if model.is_baseline:
-        raise InputError(f"`engine: {model.engine}` has no posterior to draw from.")
-    panel = without_weeks_lost_to_lag(model, panel)
-    seen = Observations(LIKELIHOODS[model.likelihood], panel)
-    if seen.digest != fit.dataset.attrs["observations_id"]:
-        raise InputError("This panel is not the one that the fit saw. Pass that panel.")
+    model, panel = Model.from_settings(fit.model), seen_by(fit, panel)
     if model.coefficient_clusters:
         return GroupedModel(model, panel), panel
     clusters = fit.dataset["cluster"].values - 1 if "cluster" in fit.dataset else None

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from covidst_dist.core.arrays import Array
+from covidst_dist.core.posterior import Cavities
 from covidst_dist.core.threads import Result, in_threads
-from covidst_dist.model.observations import Batch
+from covidst_dist.model.observations import Batch, Observations
 
 _NEWTON_STEPS = 100
 _STENCIL = np.array([[-0.5], [0.0], [0.5]])
@@ -71,6 +72,17 @@ def tilt(batch: Batch, mean: Array, variance: Array, spread: float) -> Tilted:
     total = mass.sum(axis=0)
     log_evidence = largest + np.log(total * scale / np.sqrt(variance))
     return Tilted(eta, mass / total, log_likelihood, log_evidence)
+
+
+def log_evidence_by_cell(observations: Observations, cavities: Cavities) -> Array:
+    """The log probability of each count under its cavity, and zero where there is no count."""
+
+    def of_batch(batch: Batch) -> Array:
+        mean, variance = cavities.mean[batch.cells], cavities.variance[batch.cells]
+        return tilt(batch, mean, variance, cavities.spread).log_evidence
+
+    found = over_batches(of_batch, list(observations.batches()))
+    return observations.on_cells(np.concatenate(list(found)), 0.0)
 
 
 def _peak(batch: Batch, mean: Array, variance: Array, spread: float) -> tuple[Array, Array]:

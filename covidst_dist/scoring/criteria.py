@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.posterior import Cavities, Draws, Posterior
+from covidst_dist.core.posterior import Draws, Posterior
 from covidst_dist.inference.quadrature import (
     NODES,
     WEIGHTS,
     Tilted,
+    log_evidence_by_cell,
     normal_rule,
     over_batches,
     tilt,
@@ -33,17 +34,6 @@ def pointwise(observations: Observations, posterior: Posterior) -> dict[str, Arr
         batches = list(observations.batches())
         parts = list(over_batches(lambda batch: _score(batch, posterior, spread), batches))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def log_evidence_by_cell(observations: Observations, cavities: Cavities) -> Array:
-    """The log probability of each count under its cavity, and zero where there is no count."""
-
-    def of_batch(batch: Batch) -> Array:
-        mean, variance = cavities.mean[batch.cells], cavities.variance[batch.cells]
-        return tilt(batch, mean, variance, cavities.spread).log_evidence
-
-    found = over_batches(of_batch, list(observations.batches()))
-    return observations.on_cells(np.concatenate(list(found)), 0.0)
 
 
 def ls_numerical_error(observations: Observations, posterior: Posterior) -> float:
