@@ -8,6 +8,7 @@ from collections import Counter
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.graph import Graph
@@ -92,7 +93,9 @@ def centres(scores: Array) -> Array:
 def _density(z: Array, graph: Graph, order: int) -> Array:
     """The number of areas within `order` steps, over the sum of the distances to them."""
     step = (graph.adjacency + sparse.eye_array(graph.size)).astype(bool).tocsr()
-    parts = []
+    # With neighbours numbered closely, a large map's products stay in the processor's cache.
+    banded = reverse_cuthill_mckee(step, symmetric_mode=True)
+    step, z, parts = step[banded][:, banded], z[banded], []
     for first in range(0, graph.size, _AREAS_AT_ONCE):
         reach = step[first : first + _AREAS_AT_ONCE]
         for _ in range(order - 1):
@@ -100,7 +103,7 @@ def _density(z: Array, graph: Graph, order: int) -> Array:
         sizes = np.diff(reach.indptr)
         distances = np.abs(np.repeat(z[first : first + len(sizes)], sizes) - z[reach.indices])
         parts.append((sizes - 1) / (np.add.reduceat(distances, reach.indptr[:-1]) + 1e-10))
-    return np.concatenate(parts)
+    return np.concatenate(parts)[np.argsort(banded)]
 
 
 def _grow(z: Array, graph: Graph, centres: Array) -> Array:
