@@ -2,22 +2,27 @@
 
 TMB gets the same fields and priors. It finds the hyperparameters' mode under a Laplace
 approximation and gives standard errors; it neither integrates over them nor scores the fit. Its
-time leaves out starting R, reading the data and compiling the model.
+time leaves out starting R, reading the data and compiling the model. Our whole fit is set
+beside it, and so is the part of ours that does TMB's job: the mode, with every variance there.
 """
 
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 from scipy import io, sparse
+from threadpoolctl import threadpool_limits
 
 import covidst_dist
 from benchmarks.fits import ENGLAND, TORONTO, real, seconds
 from benchmarks.inputs import simulated
 from benchmarks.tables import Rows, show
 from covidst_dist.core.panel import Panel
+from covidst_dist.forecast.forecasters.latent import fit_at_mode
+from covidst_dist.model.laplacian import laplacian
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
 
@@ -73,6 +78,14 @@ def _by_tmb(folder: Path, model: Model, panel: Panel) -> tuple[float, float]:
     return taken, coefficient
 
 
+def _seconds_to_mode(model: Model, panel: Panel) -> float:
+    laplacian.cache_clear()
+    with threadpool_limits(1, "blas"):
+        started = time.perf_counter()
+        fit_at_mode(LatentModel(model, panel))
+        return time.perf_counter() - started
+
+
 def tmb() -> Rows:
     if not shutil.which("Rscript"):
         yield ["Skipped: R is not installed."]
@@ -87,14 +100,17 @@ def tmb() -> Rows:
         ("Simulated", spatial, simulated(spatial, 30_000, seed=7)),
         ("Simulated", weekly, simulated(weekly, 600, 80, seed=7)),
     ]
-    yield ["Data", "Areas x weeks", "covidst (s)", "TMB (s)", "Ratio", "Gap in a coefficient (sds)"]
+    times = ["Our whole fit (s)", "Our mode (s)", "TMB (s)", "Ratio to the fit", "To the mode"]
+    yield ["Data", "Areas x weeks", *times, "Gap in a coefficient (sds)"]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "model.cpp").write_text(_TEMPLATE)
         Path(scratch, "fit.R").write_text(_SCRIPT)
         for name, model, panel in cases:
             theirs, coefficient = _by_tmb(Path(scratch), model, panel)
             last, ours = covidst_dist.fit(model, panel).coefficients.iloc[-1], seconds(model, panel)
-            figures = f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"
+            to_mode = _seconds_to_mode(model, panel)
+            figures = [f"{each:.3f}" for each in (ours, to_mode, theirs)]
+            figures += [f"{theirs / each:.1f}" for each in (ours, to_mode)]
             gap = f"{abs(coefficient - last['mean']) / last['sd']:.2f}"
             yield [name, "{:,} x {}".format(*panel.shape), *figures, gap]
 

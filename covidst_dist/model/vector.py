@@ -59,6 +59,11 @@ class LatentVector:
         designs = [field.by_cell(self.shape).matrix(field.size) for field in self.fields]
         return sparse.hstack([*designs, sparse.csr_array((len(self.regression.matrix), 0))], "csr")
 
+    @cached_property
+    def _transposed_design(self) -> sparse.csc_array:
+        """Kept, since on a small map transposing takes longer than the product."""
+        return self.field_design.T
+
     def predictor(self, latent: Array) -> Array:
         """A x, for a vector or for each column of a matrix."""
         of_fields = self.field_design @ latent[: self.coefficients.start]
@@ -66,7 +71,9 @@ class LatentVector:
 
     def gather(self, by_cell: Array) -> Array:
         """A' b, for a vector or for each column of a matrix."""
-        return np.concatenate([self.field_design.T @ by_cell, self.regression.matrix.T @ by_cell])
+        return np.concatenate(
+            [self._transposed_design @ by_cell, self.regression.matrix.T @ by_cell]
+        )
 
     def squares(self, latent: Array) -> Array:
         """|B_k x|^2, by piece."""
