@@ -7,6 +7,20 @@ data:
   covariates: ["${COVIDST_DATA}/england_cases/areas.csv"]
   points: {x: easting, y: northing, crs: "EPSG:27700"}
   suppressed: {"": [0, 2]}
+labels:
+  income: household income (£1,000)
+  pct_not_employed_worked_last_year: per cent recently out of work
+  log_pop_density: log population density
+  pct_chinese: per cent Chinese
+  pct_indian: per cent Indian
+  pct_pakistani: per cent Pakistani
+  pct_bangladeshi: per cent Bangladeshi
+  pct_black_african: per cent Black African
+  pct_black_caribbean: per cent Black Caribbean
+  pct_age_18_29: per cent aged 18 to 29
+  pct_age_45_64: per cent aged 45 to 64
+  pct_age_65plus: per cent aged 65 or more
+  pm25: fine particles (µg/m³)
 model:
   covariates:
     - income

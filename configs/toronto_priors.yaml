@@ -5,6 +5,7 @@ data:
   areas: ${COVIDST_DATA}/toronto/areas.gpkg
   covariates: ["${COVIDST_DATA}/toronto/areas.csv"]
   weeks: [2020-03-01, 2020-09-20]
+labels: {pct_higher_education: per cent with a degree, pct_immigrants: per cent immigrants}
 model:
   covariates: [pct_higher_education, pct_immigrants]
   space: bym

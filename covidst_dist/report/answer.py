@@ -1,6 +1,6 @@
 """Below the headline: what the best model found and what to distrust, in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -40,9 +40,7 @@ def findings(
         f"What goes with {scale.quantity}{averaged}": list(_associations(forest, scale)),
         f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
         "When": [] if overall is None else [_latest(overall, results.panel.period)],
-        ALSO: [_suppression_bias(analyses, results.panel.period)]
-        if "suppression_bias_summary" in analyses
-        else [],
+        ALSO: [_suppression_bias(results)] if "suppression_bias_summary" in analyses else [],
     }
 
 
@@ -176,11 +174,14 @@ def _unsettled_effects(results: Results, best: str, ranked: pd.DataFrame) -> Ite
         yield f"In {where}, these effects are unclear or reversed: {listed(names)}."
 
 
-def _suppression_bias(analyses: Mapping[str, pd.DataFrame], period: str) -> str:
+def _suppression_bias(results: Results) -> str:
+    analyses, period = results.analyses, results.panel.period
     whole = analyses["suppression_bias_summary"].iloc[0]
+    under = f" under {quoted(whole['cell'])}" * (whole["cell"] != results.best)
     words = (
-        f"{whole['suppressed_share']:.0%} of the counts are suppressed. Dropping them would change "
-        f"the overall {whole['measure']} by {whole['ratio'] - 1:+.0%} under {quoted(whole['cell'])}"
+        f"{whole['suppressed_share']:.0%} of the counts are suppressed, and the models take each "
+        f"as its range. Dropping them instead would change the overall {whole['measure']} by "
+        f"{whole['ratio'] - 1:+.0%}{under}"
     )
     if (weekly := analyses.get("suppression_bias")) is not None:
         middle, most = weekly["ratio"].agg(["median", "max"])

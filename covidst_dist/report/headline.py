@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from covidst_dist.core.errors import counted, listed
-from covidst_dist.report.plain_words import Wording, chosen, differences, terms
+from covidst_dist.report.plain_words import Wording, differences, worth_naming
 from covidst_dist.report.ranking import deciding_score, is_baseline, one_row_a_fit
 from covidst_dist.report.tables import quoted, text
 from covidst_dist.sweep.results import Results
@@ -31,15 +31,15 @@ def headline(results: Results) -> Headline:
     others = ranked[ranked["cell"] != results.best]
     tied, so_far = others[others["tied"]], " so far" if results.pending else ""
     model, words = results.fit(results.best).model, Wording(results.panel.period, results.labels)
+    described = worth_naming(model, results.grid_keys)
     if others.empty:
         verdict = f"Only one model is ranked{so_far}, so there is no comparison."
-        return Headline(verdict, f"It has {words.features(model, terms(model) or ['space'])}.")
+        return Headline(verdict, f"It has {words.features(model, described or ['space'])}.")
 
     rival = results.fit((tied if len(tied) else others)["cell"].iloc[0]).model
     apart = differences(model, rival) or ["space"]
-    named = [key for key in model if key in {*apart, *chosen(model, results.grid_keys)}]
-    own, theirs = words.features(model, named), words.features(rival, apart)
-    rest = [key for key in terms(model) if key not in named]
+    own, theirs = words.features(model, apart), words.features(rival, apart)
+    rest = [key for key in described if key not in apart]
     also = f"It also has {words.features(model, rest)}." if rest else ""
     if tied.empty:
         is_small = others[deciding_score(others).gap].min() < _SMALL_GAP

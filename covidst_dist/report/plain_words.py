@@ -68,13 +68,10 @@ def differences(model: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]
     return [key for key in model if key != "restricted" and model[key] != other.get(key)]
 
 
-def chosen(model: Mapping[str, Any], keys: Iterable[str]) -> list[str]:
-    """Those of the settings that a model does not leave at their defaults."""
+def worth_naming(model: Mapping[str, Any], grid_keys: Iterable[str]) -> list[str]:
+    """Its terms, and what the sweep varies, unless left at their defaults."""
+    keys = {*_TERMS, *grid_keys}
     return [key for key in differences(model, Model().settings()) if key in keys]
-
-
-def terms(model: Mapping[str, Any]) -> list[str]:
-    return chosen(model, _TERMS)
 
 
 @dataclass(frozen=True)
