@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from covidst_dist.core.arrays import Array
 
 TEXT = pa.large_string()
+#: Fixed-width exports pad with NUL.
+_PADDING = " \t\r\n\v\f\0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +55,14 @@ def tidy(cell: object) -> str:
     text = str(cell)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
-    return text.strip(" \t\r\n\v\f\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
+    return text.strip(_PADDING + "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
 
 
 def tidied(texts: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(texts.type):
         return tidied(texts.dictionary.cast(TEXT)).dictionary_encode().take(texts.indices)
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        return pc.ascii_trim_whitespace(texts)
+        return pc.ascii_trim(texts, _PADDING)
     coded = texts.dictionary_encode()
     return pa.array(map(tidy, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
 

@@ -5,8 +5,6 @@ import json
 import shutil
 import tempfile
 import warnings
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +14,7 @@ import zarr
 from covidst_dist.core.arrays import Array, digest
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.panel import Panel
+from covidst_dist.core.versions import library_versions
 from covidst_dist.data.chunks import chunk_shape, chunk_slices
 
 FORMAT = "covidst panel"
@@ -143,9 +142,3 @@ def _write(panel: Panel, path: Path) -> None:
             encoding=encoding,
             chunkmanager_store_kwargs={"scheduler": "synchronous"},
         )
-
-
-@cache
-def library_versions(*names: str) -> dict[str, str]:
-    """Of those that are installed."""
-    return {name: it.version for name in names for it in [*metadata.distributions(name=name)][:1]}

@@ -122,3 +122,8 @@ def test_an_excluded_id_leaves_the_map_and_the_graph_though_they_lost_its_zero()
     graph = rows("area neighbour", (1, 2), (2, 3))
     for more in ({"areas": chain("1", "2", "3")}, {"graph": graph}):
         assert links(build(**given, **more)) == {"01-02"}
+
+
+def test_padding_with_nul_makes_no_other_area(tmp_path):
+    weekly([1, 2]).assign(area=["A\0", "A"]).to_csv(tmp_path / "counts.csv", index=False)
+    assert_array_equal(build(tmp_path, counts="counts.csv").grid("count"), [[1, 2]])
