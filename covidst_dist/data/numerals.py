@@ -47,10 +47,12 @@ def is_marked(table: Table, name: str, *markers: str, whole: bool = False) -> Ar
         return np.isin(numbers, wanted) | (np.isnan(numbers) & ("" in texts))
     # Millions of distinct measurements are ruled out at once, and the rest looked at one by one.
     maybe = ~as_array(pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?$"))
-    for digits in {re.sub(r"\D", "", text).strip("0") for text in texts}:
+    for digits in {re.sub(r"\D", "", text).strip("0") for text in texts if _values(text)}:
         maybe |= as_array(pc.match_substring_regex(cells, f"^[-0.,]*{'[.,]?'.join(digits)}[0.,]*$"))
     suspects, wanted = table.take(maybe), _marker_values(markers)
     marked[maybe] = suspects.each(name, lambda text: cell_key(text) in texts, bool)
+    if not wanted:
+        return marked
     shares = np.zeros(len(marked))
     shares[maybe] = suspects.each(name, lambda text: _share_among(text, wanted), float)
     marked |= shares == 1
