@@ -82,7 +82,7 @@ def check_terms(model: Model, panel: Panel) -> None:
     if model.engine == "gwr":
         _ = panel.locations
     if model.needs_mesh:
-        lengths_for(panel.locations, model.mesh)
+        lengths_for(panel.locations, model.mesh, model.has_weekly_mesh)
     spatial = {name: t.structured and t.on == "graph" for name, t in model.spatial_terms.items()}
     spatial["dbsc_order"] = model.dbsc_order is not None
     for setting, needs_neighbours in spatial.items():

@@ -19,7 +19,9 @@ from covidst_dist.model.vector import LatentVector
 
 
 def support_of(model: Model, panel: Panel) -> Support:
-    mesh = mesh_for(panel.locations, model.mesh) if model.needs_mesh else None
+    mesh = (
+        mesh_for(panel.locations, model.mesh, model.has_weekly_mesh) if model.needs_mesh else None
+    )
     return Support(panel.graph, panel.shape[1], mesh)
 
 

@@ -13,6 +13,8 @@ from covidst_dist.model.field import Loadings
 from covidst_dist.model.spectrum import Spectrum, fit_spectrum
 
 MOST_NODES = 100_000
+#: With fewer areas, most nodes of the default mesh would lie far from any count.
+_FEWEST_FOR_FINE_EDGES = 2500
 
 
 class Lengths(NamedTuple):
@@ -45,8 +47,8 @@ def reach_of(locations: Array) -> float:
     return float(max(east_west / 5, north_south / 10))
 
 
-def lengths_for(locations: Array, settings: Mapping[str, float]) -> Lengths:
-    """Refuses what would give no mesh, or an enormous one."""
+def lengths_for(locations: Array, settings: Mapping[str, float], weekly: bool = False) -> Lengths:
+    """Refuses an empty or an enormous mesh. A `weekly` one holds a field for each week."""
     from scipy.spatial import KDTree
 
     if not (reach := reach_of(locations)) > 0:
@@ -55,9 +57,10 @@ def lengths_for(locations: Array, settings: Mapping[str, float]) -> Lengths:
     # Detail far finer than the gaps between the areas costs time and tells nothing.
     distinct = np.unique(locations, axis=0)
     gap = float(np.median(KDTree(distinct).query(distinct, [2])[0]))
+    stretch = float(np.clip((_FEWEST_FOR_FINE_EDGES / len(distinct)) ** 0.5, 1, 2)) if weekly else 1
     edges = {
-        "inner_edge": max(lengths.inner_edge, gap / 2),
-        "outer_edge": max(lengths.outer_edge, gap),
+        "inner_edge": max(stretch * lengths.inner_edge, gap / 2),
+        "outer_edge": max(stretch * lengths.outer_edge, gap),
     }
     lengths = lengths._replace(**(edges | dict(settings)))
     nodes = expected_nodes(locations, lengths)
@@ -126,9 +129,10 @@ class Mesh:
         )
 
 
-def mesh_for(locations: Array, settings: Mapping[str, float]) -> Mesh:
+def mesh_for(locations: Array, settings: Mapping[str, float], weekly: bool = False) -> Mesh:
     """Shared by every model with the same locations and lengths."""
-    return _cached_mesh(locations.astype(float).tobytes(), lengths_for(locations, settings))
+    lengths = lengths_for(locations, settings, weekly)
+    return _cached_mesh(locations.astype(float).tobytes(), lengths)
 
 
 @lru_cache(maxsize=2)

@@ -151,6 +151,12 @@ class Model:
         return any(term.on == "mesh" for term in self.spatial_terms.values())
 
     @property
+    def has_weekly_mesh(self) -> bool:
+        return (
+            "interaction" in self.spatial_terms and self.spatial_terms["interaction"].on == "mesh"
+        )
+
+    @property
     def terms(self) -> dict[str, Term]:
         """Every latent term, by the prefix of its hyperparameters."""
         terms = {} if self.space == "none" else {"space": SPACE[self.space]}

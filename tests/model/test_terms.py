@@ -7,6 +7,7 @@ from scipy.linalg import null_space
 from covidst_dist.core.graph import Graph
 from covidst_dist.model.laplacian import Laplacian
 from covidst_dist.model.latent import latent_fields
+from covidst_dist.model.mesh import lengths_for
 from covidst_dist.model.prior_draws import PriorSampler
 from covidst_dist.model.spec import Model
 from covidst_dist.model.terms.random_walk import scale_factor
@@ -127,3 +128,13 @@ def test_simulated_fields_have_the_stated_covariance(model):
     white = draws @ basis @ np.linalg.cholesky(basis.T @ precision(field, values) @ basis)
     assert white.var() == pytest.approx(1, abs=0.1)
     assert abs(np.cov(white.T) - np.eye(field.rank)).max() < 0.3
+
+
+@pytest.mark.parametrize(("areas", "stretch"), [(600, 2), (1600, 1.25), (2600, 1)])
+def test_a_weekly_mesh_on_few_areas_has_longer_default_edges(areas, stretch):
+    places = np.random.default_rng(0).uniform(0, 400, (areas, 2))
+    share = np.ptp(places[:, 0]) / 5 / 8
+    weekly = Model(interaction="matern_ar1").has_weekly_mesh
+    assert lengths_for(places, {}, weekly).inner_edge == pytest.approx(stretch * share)
+    assert lengths_for(places, {"inner_edge": 9}, weekly).inner_edge == 9
+    assert not Model(space="matern", interaction="IV").has_weekly_mesh
