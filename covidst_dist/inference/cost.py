@@ -42,7 +42,8 @@ class Job(NamedTuple):
     def at(cls, model: Model, shape: tuple[int, int], locations: Array | None) -> "Job":
         if locations is None:
             return cls(model, *shape)
-        return cls(model, *shape, expected_nodes(locations, lengths_for(locations, model.mesh)))
+        lengths = lengths_for(locations, model.mesh, model.has_weekly_mesh)
+        return cls(model, *shape, expected_nodes(locations, lengths))
 
     @classmethod
     def of(cls, latent: LatentModel) -> "Job":

@@ -1,6 +1,7 @@
 """Joint posterior draws from a stored fit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -13,6 +14,7 @@ from covidst_dist.model.cells import labelled
 from covidst_dist.model.check import seen_by
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.mesh import lengths_for
 from covidst_dist.model.spec import Model
 
 
@@ -56,6 +58,12 @@ def latent_of(fit: Fit, panel: Panel) -> tuple[LatentModel, Panel]:
     model, panel = Model.from_settings(fit.model), seen_by(fit, panel)
     if model.coefficient_clusters:
         return GroupedModel(model, panel), panel
+    if model.needs_mesh:
+        # Fits from before engine version 3 hold no lengths, and none of theirs was stretched.
+        lengths = (
+            fit.dataset.attrs.get("mesh") or lengths_for(panel.locations, model.mesh)._asdict()
+        )
+        model = replace(model, mesh=lengths)
     clusters = fit.dataset["cluster"].values - 1 if "cluster" in fit.dataset else None
     return LatentModel(model, panel, clusters), panel
 

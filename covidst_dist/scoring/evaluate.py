@@ -79,6 +79,8 @@ def evaluate(
         "diagnostics": posterior.diagnostics,
         "verdict": verdict.stored(),
     }
+    if latent.support.mesh:
+        attributes["mesh"] = latent.support.mesh.lengths._asdict()
     variables = {
         name: labelled("cell", values, panel)
         for name, values in _maps(latent, posterior, scores).items()

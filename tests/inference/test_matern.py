@@ -8,10 +8,12 @@ from scipy import special
 
 import covidst_dist
 from covidst_dist.core.errors import InputError
+from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
+from covidst_dist.inference.draws import latent_of
 from covidst_dist.model import priors
 from covidst_dist.model.latent import latent_fields
-from covidst_dist.model.mesh import finite_elements, mesh_for
+from covidst_dist.model.mesh import finite_elements, lengths_for, mesh_for
 from covidst_dist.model.spec import Model
 from covidst_dist.model.terms import matern
 from covidst_dist.scoring.evaluate import evaluate
@@ -130,6 +132,18 @@ def test_prediction_at_the_areas_own_places_gives_their_risks(fitted):
 def test_a_prediction_that_cannot_be_made_is_refused(fitted, place, columns, words):
     with pytest.raises(InputError, match=words):
         covidst_dist.predict(*fitted, [place], columns)
+
+
+def test_a_stored_fit_keeps_the_mesh_that_it_was_made_on():
+    model = Model(interaction="matern_ar1")
+    panel = simulated(replace(model, mesh=COARSE), path(200), 2).panel
+    fine = lengths_for(panel.locations, {})
+    fit = evaluate(replace(model, mesh=fine._replace(outer_margin=1.0)._asdict()), panel)
+    stored = fit.dataset.assign_attrs(model=model.settings())
+    assert latent_of(Fit(stored), panel)[0].support.mesh.lengths.outer_margin == 1
+    del stored.attrs["mesh"]
+    assert latent_of(Fit(stored), panel)[0].support.mesh.lengths == fine
+    assert lengths_for(panel.locations, {}, weekly=True) != fine
 
 
 def test_a_range_prior_far_below_the_mesh_is_reported_with_both_numbers():
