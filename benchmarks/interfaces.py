@@ -5,11 +5,12 @@ Compiled code is cached before anything is timed. `python -m benchmarks.interfac
 only the features whose names begin so, or `commands`.
 """
 
+import itertools
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,23 +32,33 @@ WEEKLY = {"covariates": ["x"], "space": "bym2", "time": "rw1"}
 class Feature(NamedTuple):
     name: str
     sweep: dict[str, Any]
-    small: Size
-    large: Size
+    #: Small, and then large.
+    sizes: list[Size]
 
 
-def _model(name: str, small: Size, large: Size, **settings: Any) -> Feature:
-    return Feature(
-        name, {"model": {"covariates": ["x"], **settings}, "held_out": "none"}, small, large
-    )
+def _model(name: str, *sizes: Size, data: Mapping[str, Any] = {}, **settings: Any) -> Feature:
+    model = {"covariates": ["x"], **settings}
+    return Feature(name, {"data": data, "model": model, "held_out": "none"}, [*sizes])
 
 
 FEATURES = [
     _model("BYM2", (60, 1), (20_000, 1), space="bym2"),
+    _model("Restricted regression", (60, 1), (5_000, 1), space="leroux", restricted=True),
     _model("Matérn", (60, 1), (5_000, 1), space="matern"),
     _model("DBSC", (60, 1), (5_000, 1), space="bym2", dbsc_order=2),
     _model("Type I", (40, 12), (1_000, 52), **WEEKLY, interaction="I"),
     _model("Type IV", (40, 12), (200, 52), **WEEKLY, interaction="IV"),
+    _model("Matérn x AR1", (40, 4), (200, 4), time="ar1", interaction="matern_ar1"),
     _model("Negative binomial", (40, 12), (1_000, 52), **WEEKLY, likelihood="negative_binomial"),
+    _model(
+        "Beta-binomial",
+        (40, 12),
+        (1_000, 52),
+        data={"columns": {"trials": "population"}},
+        **WEEKLY,
+        likelihood="beta_binomial",
+    ),
+    _model("NUTS", (60, 1), space="bym2", engine="nuts"),
     _model("GWR", (200, 2), (3_000, 8), engine="gwr"),
     _model("Clustered coefficients", (40, 12), (200, 20), **WEEKLY, coefficient_clusters=3),
     Feature(
@@ -57,20 +68,25 @@ FEATURES = [
             "grid": {"time": ["rw1", "ar1"], "interaction": ["none", "I", "II", "III"]},
             "analyses": ["risk_classes", "area_trends", "hotspots"],
         },
-        (40, 12),
-        (400, 40),
+        [(40, 12), (400, 40)],
+    ),
+    Feature(
+        "Held-out ranking of 3, with OLS",
+        {
+            "model": {"covariates": ["x"]},
+            "grid": [{"space": "bym2", "dbsc_order": ["none", 2]}, {"engine": "ols"}],
+        },
+        [(60, 1), (5_000, 1)],
     ),
     Feature(
         "Rolling refits, 6 weeks",
         {"model": WEEKLY | {"interaction": "I"}, "rolling": {"first": "2021-03-22"}},
-        (40, 17),
-        (2_000, 17),
+        [(40, 17), (2_000, 17)],
     ),
     Feature(
         "Forecasts, 6 weeks",
         {"forecast": {"target": "count", "first": "2021-06-21"}},
-        (40, 30),
-        (400, 30),
+        [(40, 30), (400, 30)],
     ),
 ]
 
@@ -102,20 +118,20 @@ def _seconds(work: Callable[[], object]) -> str:
 
 
 def _sweep_file(folder: Path, settings: dict[str, Any], size: Size) -> Path:
-    path = folder / "sweep.yaml"
-    path.write_text(yaml.safe_dump({"data": write_inputs(folder, *size), **settings}))
+    path, data = folder / "sweep.yaml", {**write_inputs(folder, *size), **settings.get("data", {})}
+    path.write_text(yaml.safe_dump(settings | {"data": data}))
     return path
 
 
 def features(names: list[str]) -> Rows:
     yield ["Feature", "Areas x weeks", "`covidst run` (s)", "`run` (s)", "`fit` (s)"]
-    for name, settings, *sizes in FEATURES:
+    for name, settings, sizes in FEATURES:
         if names and not name.lower().startswith(tuple(map(str.lower, names))):
             continue
         for size in sizes:
             with tempfile.TemporaryDirectory() as scratch:
                 sweep, alone = _sweep_file(Path(scratch), settings, size), ""
-                if set(settings) == {"model", "held_out"}:
+                if set(settings) == {"data", "model", "held_out"}:
                     fit = partial(covidst_dist.fit, settings["model"], covidst_dist.ingest(sweep))
                     fit()
                     alone = _seconds(fit)
@@ -124,26 +140,40 @@ def features(names: list[str]) -> Rows:
             yield [name, "{:,} x {}".format(*size), cold, in_python, alone]
 
 
+def _commands(folder: Path, sweep: str) -> Iterator[tuple[list[str], Callable[[], object]]]:
+    """Each as typed and in Python, with a new place for whatever it writes."""
+    results, places = str(folder / "results"), (f"{folder}/{k}" for k in itertools.count())
+    counts, areas = str(folder / "counts.csv"), str(folder / "areas.gpkg")
+    covidst_dist.run(sweep, results, quiet=True)
+    yield (
+        ["init", counts, f"--areas={areas}", f"--out={next(places)}.yaml"],
+        lambda: covidst_dist.init(counts, areas, out=f"{next(places)}.yaml"),
+    )
+    yield ["run", "--dry-run", sweep], partial(covidst_dist.estimate, sweep)
+    for name, source in ("ingest", sweep), ("explore", sweep), ("export", results):
+        call = partial(getattr(covidst_dist, name), source)
+        yield [name, source, f"--out={next(places)}"], lambda call=call: call(next(places))
+    yield ["status", results], partial(covidst_dist.status, results)
+    yield ["report", results], partial(covidst_dist.write_report, results)
+
+
 def commands() -> Rows:
     yield ["Command", "Areas x weeks", "From cold (s)", "In Python (s)"]
     yield ["`--help`", "", command_seconds(["--help"], {}), ""]
+    with tempfile.TemporaryDirectory() as scratch:
+        sweep = _sweep_file(Path(scratch), FEATURES[0].sweep, (60, 1))
+        first = command_seconds(
+            ["run", str(sweep), f"--out={scratch}/out"], {"NUMBA_CACHE_DIR": f"{scratch}/numba"}
+        )
+    yield ["`run`, with nothing compiled yet", "60 x 1", first, ""]
     for size in (40, 12), (3_000, 52):
         with tempfile.TemporaryDirectory() as scratch:
-            sweep, results = (
-                str(_sweep_file(Path(scratch), {"model": WEEKLY}, size)),
-                f"{scratch}/r",
-            )
-            covidst_dist.run(sweep, results, quiet=True)
-            for name, source, call in [
-                ("ingest", sweep, covidst_dist.ingest),
-                ("explore", sweep, covidst_dist.explore),
-                ("export", results, covidst_dist.export),
-                ("report", results, covidst_dist.write_report),
-            ]:
-                places = [[f"{scratch}/{name}{k}"] * (name != "report") for k in range(3)]
-                warm = [_seconds(partial(call, source, *out)) for out in places[:2]][1]
-                cold = command_seconds([name, source, *(f"--out={out}" for out in places[2])], {})
-                yield [f"`{name}`", "{:,} x {}".format(*size), cold, warm]
+            sweep = _sweep_file(Path(scratch), {"model": WEEKLY}, size)
+            for typed, call in _commands(Path(scratch), str(sweep)):
+                call()
+                name = " ".join(word for word in typed if scratch not in word)
+                times = command_seconds(typed, {}), _seconds(call)
+                yield [f"`{name}`", "{:,} x {}".format(*size), *times]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What scheduling costs. Run on an idle machine: python benchmarks/scheduling.py [PART ...]
+"""What scheduling costs. Run on an idle machine: python -m benchmarks.scheduling [PART ...]
 
 overhead    10,000 tiny cells on one worker: the time that is not fitting, and the driver's memory
 memory      200 mid-sized cells on one worker: its memory as they go by

@@ -136,7 +136,8 @@ def _residuals(series: Array, theta: Array, p: int, q: int) -> tuple[Array, floa
         for t in range(len(series)):
             centred[t] -= theta[p + q]
     ar, ma = _coefficients(theta[:p], 1.0), _coefficients(theta[p : p + q], -1.0)
-    errors, log_det, _ = filtered(centred, ar, ma, 0)
+    # A literal would have the filter compiled a second time.
+    errors, log_det, _ = filtered(centred, ar, ma, np.int64(0))
     scale, squares = np.exp(log_det / (2 * len(series))), 0.0
     for t in range(len(errors)):
         squares += errors[t] ** 2

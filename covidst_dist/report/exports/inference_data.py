@@ -10,7 +10,7 @@ import xarray as xr
 from covidst_dist.core.errors import InputError
 from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
-from covidst_dist.inference.draws import draw_chunks
+from covidst_dist.inference.draws import joint_draws
 from covidst_dist.model.cells import by_cell
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.observations import Observations
@@ -62,15 +62,8 @@ def _posterior(panel: Panel, fit: Fit, draws: int, seed: int) -> xr.Dataset:
             "would have them.",
             stacklevel=4,
         )
-    chunks = (
-        chunk.drop_vars([name for name in chunk if is_too_large and chunk[name].ndim > 2])
-        for chunk in draw_chunks(fit, panel, draws, seed)
-    )
-    # Chunks come in the order of the hyperparameters, which would look like a drifting chain.
-    shuffled = xr.concat(chunks, "draw", data_vars="all").isel(
-        draw=np.random.default_rng(seed).permutation(draws)
-    )
-    return shuffled.assign_coords(draw=np.arange(draws)).expand_dims(chain=[0])
+    posterior = joint_draws(fit, panel, draws, seed, by_cell=not is_too_large)
+    return posterior.assign_coords(draw=np.arange(draws)).expand_dims(chain=[0])
 
 
 def _log_likelihood(panel: Panel, observations: Observations, posterior: xr.Dataset) -> xr.Dataset:
