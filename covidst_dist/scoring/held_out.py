@@ -34,7 +34,8 @@ def score_held_out(
         return score_baseline_held_out(model, panel, split, training)
     started = time.perf_counter()
     latent = learn(model, training)
-    posterior = engine_for(model).fit(latent, split.seed, checkpoint)
+    options = {"to_score": True} if model.coefficient_clusters else {}
+    posterior = engine_for(model).fit(latent, split.seed, checkpoint, **options)
     errors = held_out_errors(panel, split, training, predicted_counts(latent, posterior, training))
     if "expected" in training.columns:
         expected = training.grid("expected") / split.kept_share

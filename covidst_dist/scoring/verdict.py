@@ -1,7 +1,6 @@
 """Whether a fit can be trusted; where not, what is wrong and what to try."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ def judge(
     """`influential` counts those that move the hyperparameters and were not refitted."""
     return _verdict(
         _numbers(posterior, scores["ls"], scores["dic"], scores["waic"]),
-        _convergence(posterior.diagnostics),
+        _convergence(posterior),
         _hyperparameters(latent, posterior),
         _effects(latent, posterior),
         _calibration(latent, scores),
@@ -34,7 +33,7 @@ def judge(
 
 def judge_convergence(posterior: Posterior, scores: Array) -> Verdict:
     """For a fit that is made only to be scored."""
-    return _verdict(_numbers(posterior, scores), _convergence(posterior.diagnostics, True))
+    return _verdict(_numbers(posterior, scores), _convergence(posterior, True))
 
 
 def _verdict(*checks: Problems) -> Verdict:
@@ -96,9 +95,10 @@ def _clusters(latent: LatentModel) -> Problems:
         yield "warning", "No clusters were found, so this is the model without them."
 
 
-def _grouped_chains(measures: dict[str, Any], is_split: bool) -> Problems:
-    from covidst_dist.inference.groups.convergence import LEAST_ESS, LIMITS, exceeds
+def _grouped_chains(posterior: Posterior, is_split: bool) -> Problems:
+    from covidst_dist.inference.groups.convergence import LEAST_ESS, LIMITS, is_usable
 
+    measures = posterior.diagnostics
     if measures["converged"]:
         return
     texts = {
@@ -109,21 +109,34 @@ def _grouped_chains(measures: dict[str, Any], is_split: bool) -> Problems:
     signs = [t.format(measures[n]) for n, t in texts.items() if not measures[n] <= LIMITS[n][0]]
     if measures["ess"] < LEAST_ESS:
         signs.append(f"effective sample size {measures['ess']:.0f}")
-    is_useless = exceeds(measures, 1)
-    remedy = (
-        "The counts may not identify these groups, and without `interaction: I` groups absorb "
-        "noise. Use that term, lower `coefficient_clusters`, or raise `draws`."
-        if is_useless
-        else "Raise `draws`."
-    )
+    is_useless = not is_usable(measures)
+    remedy = _for_unlike_groups(posterior) if is_useless else "Raise `draws`."
     state = "mix slowly" if is_split and not is_useless else "have not converged"
     text = f"The chains {state} ({'; '.join(signs)}). {remedy}"
     yield "failed" if is_useless else "warning", text
 
 
-def _convergence(measures: dict[str, Any], is_split: bool = False) -> Problems:
+def _for_unlike_groups(posterior: Posterior) -> str:
+    measures, fewer = posterior.diagnostics, "lower `coefficient_clusters`"
+    if measures["partition_gap"] == 0:
+        return "Raise `draws`, or simplify the model."
+    finding = "Each start found other groups, so do not report these"
+    if measures["rungs"] > 1:
+        finding += ": the counts do not single out one grouping of this many"
+    else:
+        finding += f": the best four differ by {measures['search_gap']:,.0f} in log score"
+    if "interaction_sd" in posterior.hyperparameters:
+        return f"{finding}. Raise `draws`, or {fewer}."
+    return (
+        f"{finding}. Without `interaction: I`, groups take up the noise by area and week. "
+        f"Add that term, and if need be {fewer}."
+    )
+
+
+def _convergence(posterior: Posterior, is_split: bool = False) -> Problems:
+    measures = posterior.diagnostics
     if measures["engine"] == "grouped":
-        yield from _grouped_chains(measures, is_split)
+        yield from _grouped_chains(posterior, is_split)
         return
     limits = {
         "site_residual": (0.1, 10, "The approximation did not settle (residual {:.2g})."),

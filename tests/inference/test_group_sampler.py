@@ -19,6 +19,7 @@ from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sampler import sample
 from covidst_dist.inference.groups.surrogate import Sites
 from covidst_dist.inference.groups.sweep import Chain, Record, annealing, settled, tuning
+from covidst_dist.inference.groups.tempering import Ladder
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
 from tests.blas import one_blas_thread  # noqa: F401
@@ -99,13 +100,18 @@ def spoiled(chain, sds):
     return chain._replace(sites=Sites(centre, slope + shift, precision))
 
 
-def sampled(latent, chains, sweeps, rng, site_error=0.0, **options):
+def sampled(latent, chains, sweeps, rng, site_error=0.0, tempered=False, **options):
     jax_setup.configure()
     design, data = Design(latent), Data.of(latent)._replace(intercept_sd=np.float64(INTERCEPT_SD))
     runner = Runner(design, data, **options)
     run = runner.run([Chain.start(design, data, rng) for _ in range(chains)], annealing(data, 25))
     tuned = runner.run(run.chains, tuning(75)).chains
-    run = runner.run([spoiled(chain, site_error) for chain in tuned], settled(sweeps))
+    starts = [spoiled(chain, site_error) for chain in tuned]
+    if tempered:
+        # Wide gaps, so that the higher rungs' posteriors are far from the lowest's.
+        ladders = (Ladder.on(chain, rng, rungs=3) for chain in starts)
+        starts = [ladder._replace(gaps=np.full(2, 1.5)) for ladder in ladders]
+    run = runner.run(starts, settled(sweeps))
     found = []
     for draws in (Record(*parts) for parts in zip(*run.draws, strict=True)):
         values = np.column_stack([*latent.values(draws.theta.T).values()])
@@ -113,9 +119,13 @@ def sampled(latent, chains, sweeps, rng, site_error=0.0, **options):
     return np.array(found)
 
 
-@pytest.mark.parametrize("model", [WHOLE, OTHER], ids=["in threads", "batched, with gaps"])
-def test_it_matches_importance_sampling_from_the_prior(model):
-    """In the first case the sites are made wrong, which only the Metropolis steps can undo."""
+@pytest.mark.parametrize(
+    ("model", "tempered"),
+    [(WHOLE, False), (WHOLE, True), (OTHER, False)],
+    ids=["in threads", "on ladders", "batched, with gaps"],
+)
+def test_it_matches_importance_sampling_from_the_prior(model, tempered):
+    """In the first cases the sites are made wrong, which only the Metropolis steps can undo."""
     rng, is_whole = np.random.default_rng(0), model is WHOLE
     count = np.array([[0, 0, 0], [1, 0, 3], [0, 3, 1], [3, 1, 0.0]])
     graph = path(AREAS) if is_whole else Graph(AREAS, [(0, 1), (1, 2)])
@@ -139,7 +149,7 @@ def test_it_matches_importance_sampling_from_the_prior(model):
     exact_variance = weights**2 @ (values - exact) ** 2
 
     found = sampled(
-        latent, 2, 4000 if is_whole else 2000, rng, 0.6 * is_whole, batched=not is_whole
+        latent, 2, 4000 if is_whole else 2000, rng, 0.6 * is_whole, tempered, batched=not is_whole
     )
     variance = found.var(axis=(0, 1)) / convergence.sample_sizes(found)
     gaps = (found.mean(axis=(0, 1)) - exact) / np.sqrt(variance + exact_variance)

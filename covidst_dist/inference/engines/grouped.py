@@ -9,6 +9,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.posterior import LEVELS, Posterior
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.from_draws import evenly, posterior_of, shuffled
+from covidst_dist.inference.groups.convergence import area_coefficients, has_converged, is_usable
 from covidst_dist.inference.groups.labels import relabelled
 from covidst_dist.inference.groups.sampler import cavities_of, sample
 from covidst_dist.inference.groups.sweep import Record
@@ -17,8 +18,11 @@ from covidst_dist.model.groups import GroupedModel, path_effects
 _STORED_DRAWS = 1000
 
 
-def fit(latent: GroupedModel, seed: int, checkpoint: Checkpoint | None) -> Posterior:
-    run, diagnostics = sample(latent, seed, checkpoint)
+def fit(
+    latent: GroupedModel, seed: int, checkpoint: Checkpoint | None, *, to_score: bool = False
+) -> Posterior:
+    """A fit that is made only to be scored is tempered only while its draws are of no use."""
+    run, diagnostics = sample(latent, seed, checkpoint, is_usable if to_score else has_converged)
     draws = Record(*map(_pooled, run.draws))
     vectors, kept = _vectors(latent, draws), evenly(len(draws.group), _STORED_DRAWS)
     group, included, paths = relabelled(
@@ -65,8 +69,8 @@ def _vectors(latent: GroupedModel, draws: Record) -> Array:
     vectors = np.zeros((len(intercept), latent.size))
     for term, spans in latent.terms.items():
         vectors[:, spans[0]] = terms[term]
-    own = np.take_along_axis(draws.coefficients.mean(axis=-1), draws.group[..., None], axis=1)
-    vectors[:, latent.coefficients] = np.column_stack([intercept, own.mean(axis=1)])
+    averages = area_coefficients(draws).mean(axis=1)
+    vectors[:, latent.coefficients] = np.column_stack([intercept, averages])
     return vectors
 
 

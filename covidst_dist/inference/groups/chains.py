@@ -1,6 +1,6 @@
 """Runs the chains in stretches that can be checkpointed: batched on a GPU, in threads on a CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,8 +11,10 @@ import numpy as np
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.threads import in_threads
 from covidst_dist.inference.checkpoint import Checkpoint, Journal
+from covidst_dist.inference.from_draws import evenly
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sweep import Chain, Record, Stage, cavities, sweep
+from covidst_dist.inference.groups.tempering import Ladder, Mapper, sweep_ladder
 
 STRETCH = 25
 #: A longer run is thinned to about this many draws a chain.
@@ -20,22 +22,44 @@ _MOST_KEPT = 1000
 
 
 class Run(NamedTuple):
-    chains: list[Chain]
+    #: Each a `Chain`, or each a `Ladder`, whose lowest rung gives the draws.
+    chains: list[Any]
     #: By chain, and then by draw.
     draws: Record
     #: At the end of some stretches: theta, and the cavities' means and variances given the state.
     cavities: tuple[Array, Array, Array]
 
+    def followed_by(self, later: "Run") -> "Run":
+        """Both as one, thinned evenly. They must be of as many sweeps."""
 
-def _stretch(design: Design, data: Data, chain: Chain, stages: Stage) -> tuple[Chain, Record, Any]:
-    chain, records = jax.lax.scan(partial(sweep, design, data), chain, stages)
-    return chain, records, (chain.state.theta, *cavities(design, data, chain))
+        def joined(*parts: Array) -> Array:
+            halves = [part[:, evenly(part.shape[1], _MOST_KEPT // 2)] for part in parts]
+            return np.concatenate(halves, axis=1)
+
+        return Run(later.chains, *jax.tree.map(joined, self[1:], later[1:]))
+
+
+def _stretch(each: Mapper, design: Design, data: Data, walker: Any, stages: Stage) -> Any:
+    """Of a chain or a ladder."""
+    if isinstance(walker, Ladder):
+        walker, records = jax.lax.scan(partial(sweep_ladder, design, data, each), walker, stages)
+        chain = walker.lowest
+    else:
+        walker, records = jax.lax.scan(partial(sweep, design, data), walker, stages)
+        chain = walker
+    return walker, records, (chain.state.theta, *cavities(design, data, chain))
+
+
+def _at_once(function: Callable[[Any], Any], by_rung: Any) -> Any:
+    return jax.vmap(function)(by_rung)
 
 
 #: LAPACK does the heavy work, so a thorough compilation would cost more time than it saves.
 _QUICKLY = {"xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True}
-_one_chain = jax.jit(_stretch, static_argnums=0, compiler_options=_QUICKLY)
-_all_chains = jax.jit(jax.vmap(_stretch, (None, None, 0, None)), static_argnums=0)
+_one_chain = jax.jit(partial(_stretch, jax.lax.map), static_argnums=0, compiler_options=_QUICKLY)
+_all_chains = jax.jit(
+    jax.vmap(partial(_stretch, _at_once), (None, None, 0, None)), static_argnums=0
+)
 
 
 class Runner:
@@ -48,13 +72,14 @@ class Runner:
         batched: bool | None = None,
     ) -> None:
         """A batch does the work of moving an area even when none moves, which only a GPU hides."""
+        self.design, self.data = design, data
         with jax.enable_x64():
-            self._design, self._data = design, jax.device_put(data)
-        (self.device,) = self._data.y.devices()
+            self._on_device = jax.device_put(data)
+        (self.device,) = self._on_device.y.devices()
         self._is_batched = self.device.platform != "cpu" if batched is None else batched
         self._journal = Journal(checkpoint, "groups")
 
-    def run(self, chains: Sequence[Chain], stages: Stage, *, keep: bool = True) -> Run:
+    def run(self, chains: Sequence[Chain | Ladder], stages: Stage, *, keep: bool = True) -> Run:
         """Through stages that fill whole stretches."""
         thinning, batch = -(-len(stages.heat) // _MOST_KEPT), _stacked(chains)
         layout = jax.tree.structure((batch, Record(*Record._fields), (0, 0, 0)))
@@ -82,7 +107,7 @@ class Runner:
 
     def _call(self, compiled: Any, stages: Stage, chains: Chain) -> Any:
         with jax.enable_x64(), jax.default_device(self.device):
-            return jax.device_get(compiled(self._design, self._data, chains, stages))
+            return jax.device_get(compiled(self.design, self._on_device, chains, stages))
 
 
 def _stacked(trees: Sequence[Any]) -> Any:

@@ -17,8 +17,8 @@ _MOST_WATCHED = 600
 
 
 def area_coefficients(draws: Record) -> Array:
-    """By chain, draw, area and covariate: the coefficient, averaged over the weeks."""
-    return np.take_along_axis(draws.coefficients.mean(axis=-1), draws.group[..., None], axis=2)
+    """By draw, area and covariate: the coefficient, averaged over the weeks."""
+    return np.take_along_axis(draws.coefficients.mean(axis=-1), draws.group[..., None], axis=-2)
 
 
 def measures(draws: Record) -> dict[str, float]:
@@ -40,12 +40,13 @@ def partition_gap(partitions: Array) -> float:
     return float(np.ptp([together(chain) for chain in partitions], axis=0).max())
 
 
-def exceeds(found: dict[str, float], level: int) -> bool:
-    return not all(found[name] <= limits[level] for name, limits in LIMITS.items())
+def is_usable(found: dict[str, float]) -> bool:
+    return all(found[name] <= limit for name, (_, limit) in LIMITS.items())
 
 
 def has_converged(found: dict[str, float]) -> bool:
-    return not exceeds(found, 0) and found["ess"] >= LEAST_ESS
+    is_within = all(found[name] <= limit for name, (limit, _) in LIMITS.items())
+    return is_within and found["ess"] >= LEAST_ESS
 
 
 def normal_scores(values: Array) -> Array:

@@ -139,15 +139,15 @@ class Design:
                 covariance += basis @ jnp.linalg.solve(precision, basis.T)
         return jnp.linalg.cholesky(covariance)
 
-    def path_prior(self, theta: Array) -> tuple[Array, Array]:
-        """For theta of (innovation sd, rho) on the last axis: the weights of `path_pieces`, and
-        theta's normalised log density plus half the log determinant of that precision."""
+    def path_prior(self, theta: Array) -> tuple[Array, Array, Array]:
+        """For theta of (innovation sd, rho) on the last axis: the weights of `path_pieces`,
+        theta's normalised log density, and half the log determinant of that precision."""
         pairs = list(zip(self.path_priors, jnp.moveaxis(theta, -1, 0), strict=True))
         step_sd, rho = (prior.value(part) for prior, part in pairs)
         sd = step_sd / jnp.sqrt(1 - rho**2)
         log_density = sum(_bounded(*pair) for pair in pairs) - self._path_constant
         weights = jnp.stack(self._path.weights(sd, rho), axis=-1)
-        return weights, log_density + self._path.log_det(sd, rho) / 2
+        return weights, log_density, self._path.log_det(sd, rho) / 2
 
 
 def _bounded(prior: Prior, theta: Array) -> Array:

@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 
 from covidst_dist.inference.groups.metropolis import chance, choose, log_uniform, normals
 from covidst_dist.inference.groups.state import State
-from covidst_dist.inference.groups.surrogate import Evidence, Surrogate
+from covidst_dist.inference.groups.surrogate import Evidence, Surrogate, path_evidence
 from covidst_dist.inference.groups.triangular import cholesky, half_log_det, solve
 from covidst_dist.model.maths import Number
 
@@ -56,9 +56,8 @@ class Joint:
         self._surrogate, self._state, design = surrogate, state, surrogate.design
         self._weights = weights = surrogate.weights(state.theta)
         evidence = Evidence.of(surrogate, state.group, weights, surrogate.target)
-        self._factor = evidence.factor(
-            design, state.included, design.path_prior(state.path_theta)[0]
-        )
+        piece_weights, _, self._log_dets = design.path_prior(state.path_theta)
+        self._factor = evidence.factor(design, state.included, piece_weights)
         size = design.columns * design.weeks
         self._inverse = solve(self._factor, jnp.broadcast_to(jnp.eye(size), self._factor.shape))
         self._centre = jnp.matvec(self._inverse, evidence.included_score(state.included))
@@ -80,8 +79,9 @@ class Joint:
         score = jnp.concatenate([pull.sum(axis=1), pull.sum(axis=0)]) - self._centre.ravel() @ cross
         with_intercept = np.column_stack([np.ones(design.areas), design.area_basis])
         self._to_levels = block_diag(with_intercept, np.eye(design.weeks))
-        self._information = self._to_levels.T @ (information - cross.T @ cross) @ self._to_levels
-        self._score = score @ self._to_levels
+        information = surrogate.power * (information - cross.T @ cross)
+        self._information = self._to_levels.T @ information @ self._to_levels
+        self._score = surrogate.power * score @ self._to_levels
 
     def shared(self, theta: Array) -> _Shared:
         design = self._surrogate.design
@@ -92,6 +92,11 @@ class Joint:
         centre = solve(factor, root.weigh(self._score[:, None])[:, 0])
         log_density = centre @ centre / 2 - half_log_det(factor) + design.log_prior(theta)
         return root._replace(factor=factor, centre=centre, log_density=log_density)
+
+    def log_evidence(self, shared: _Shared) -> Array:
+        """With all effects integrated out, up to terms of the priors alone or the noise alone."""
+        of_paths = path_evidence(self._state.included, self._log_dets, self._factor, self._centre)
+        return shared.log_density + self._surrogate.power * of_paths.sum()
 
     def whitened(self, shared: _Shared, state: State) -> tuple[Array, Array, Array]:
         """The shared effects, the paths and the type I term as white noise."""

@@ -33,7 +33,7 @@ def move_areas(
     surrogate: Surrogate, state: State, moments: tuple[Array, Array], log_priors: Array, key: Array
 ) -> State:
     """`moments` are those of each group's coefficients, and `log_priors` is by area and group."""
-    design, covariates = surrogate.design, surrogate.data.covariates
+    design, covariates, power = surrogate.design, surrogate.data.covariates, surrogate.power
     areas, columns, weeks, groups = design.areas, design.columns, design.weeks, design.groups
     choices, shifts, noises, accepts = normals(
         key, (areas, groups), (areas,), (areas, 2, weeks), (areas,)
@@ -67,11 +67,11 @@ def move_areas(
         solved = solve(factor, jnp.stack([gap, jnp.broadcast_to(scale, gap.shape)], axis=-1))
         white_gap, white_scale = solved[..., 0], solved[..., 1]
         # The slope and curvature of the log density in a shift of the area's own effect.
-        slope = choose(is_own, gap * scale, white_gap * white_scale).sum(axis=1) + now.pull[area]
+        slope = choose(is_own, gap * scale, white_gap * white_scale).sum(axis=1)
         bend = (choose(is_own, (factor * scale[:, None]).sum(axis=1), white_scale) ** 2).sum(axis=1)
-        bend += precision[area, area]
-        log_evidence = (slope**2 / bend - (white_gap**2).sum(axis=1) - jnp.log(bend)) / 2
-        new = jnp.argmax(log_evidence - sign * half_log_det(factor) + tilt)
+        slope, bend = power * slope + now.pull[area], power * bend + precision[area, area]
+        log_evidence = -power * ((white_gap**2).sum(axis=1) / 2 + sign * half_log_det(factor))
+        new = jnp.argmax(log_evidence + (slope**2 / bend - jnp.log(bend)) / 2 + tilt)
         pair = jnp.stack([old, new])
 
         def move(now: _Now, covariance: Array) -> tuple[_Now, Array]:

@@ -12,8 +12,8 @@ from jax.scipy.stats import norm
 from covidst_dist.inference.groups.design import Design
 from covidst_dist.inference.groups.metropolis import chance, choose, gumbel, log_uniform, normals
 from covidst_dist.inference.groups.state import State
-from covidst_dist.inference.groups.surrogate import Evidence, Surrogate
-from covidst_dist.inference.groups.triangular import half_log_det, solve
+from covidst_dist.inference.groups.surrogate import Evidence, Surrogate, path_evidence
+from covidst_dist.inference.groups.triangular import solve
 
 #: Where a newly included path's theta is proposed, from its priors' starts, and how widely.
 _BIRTH_SHIFT, _BIRTH_SD = np.array([-1.0, 0.5]), 1.7
@@ -39,8 +39,8 @@ def move_path_hyperparameters(design: Design, state: State, key: Array) -> State
 
     def step(now: tuple[Array, Array], random: tuple[Array, Array]) -> tuple[tuple, None]:
         theta = now[0] + scale * random[0]
-        weights, log_prior = design.path_prior(theta)
-        log_density = log_prior - (weights * squares).sum(axis=-1) / 2
+        weights, log_prior, log_det = design.path_prior(theta)
+        log_density = log_prior + log_det - (weights * squares).sum(axis=-1) / 2
         return choose(random[1] < log_density - now[1], (theta, log_density), now), None
 
     # The first step stays put, and so finds the present density.
@@ -133,7 +133,7 @@ def _whitened(design: Design, evidence: Evidence, state: State) -> Array:
 def _carried(surrogate: Surrogate, evidence: Evidence, state: State, white: Array) -> _Groups:
     """The paths that this white noise stands for in another state, and that state's density."""
     design = surrogate.design
-    piece_weights, log_priors = design.path_prior(state.path_theta)
+    piece_weights, log_priors, log_dets = design.path_prior(state.path_theta)
     factor = evidence.factor(design, state.included, piece_weights)
     centre = solve(factor, evidence.included_score(state.included))
     paths = solve(factor, centre + white, transposed=True).reshape(state.paths.shape)
@@ -143,8 +143,7 @@ def _carried(surrogate: Surrogate, evidence: Evidence, state: State, white: Arra
     is_member = state.group == jnp.arange(design.groups)[:, None]
     log_density = (
         jnp.where(state.included > 0, log_priors, 0.0).sum(axis=1)
-        + (centre**2).sum(axis=1) / 2
-        - half_log_det(factor)
+        + surrogate.power * path_evidence(state.included, log_dets, factor, centre)
         + jnp.where(is_member, errors, 0.0).sum(axis=1)
     )
     return _Groups(state.included, state.path_theta, paths, log_density)

@@ -1,5 +1,6 @@
 """A whole run: anneal from random partitions, tune the best chains, and sample until they agree."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from covidst_dist.inference.groups import convergence
 from covidst_dist.inference.groups.chains import STRETCH, Run, Runner
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sweep import Chain, annealing, settled, tuning
+from covidst_dist.inference.groups.tempering import RUNGS, Ladder, is_in_reach
 from covidst_dist.inference.quadrature import tilt
 from covidst_dist.model.cells import by_cell
 from covidst_dist.model.groups import GroupedModel
@@ -21,24 +23,57 @@ CHAINS = 4
 _WARM_UP_SHARE = 0.3
 #: Rounds of annealing: at most, and while no second chain has matched the best.
 _MOST_ROUNDS, _LONELY_ROUNDS = 8, 3
+#: How often a run of ladders may double its length.
+_DOUBLINGS = 3
+
+Measures = dict[str, float]
 
 
 def sample(
-    latent: GroupedModel, seed: int, checkpoint: Checkpoint | None = None
+    latent: GroupedModel,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+    suffices: Callable[[Measures], bool] = convergence.has_converged,
 ) -> tuple[Run, dict[str, Any]]:
-    """The draws and their diagnostics. Chains that nearly agree go on for twice as long."""
+    """The draws and their diagnostics. Ladders take over unless what plain chains give `suffices`."""
     jax_setup.configure()
     design, data, rng = Design(latent), Data.of(latent), np.random.default_rng(seed)
-    runner = Runner(design, data, checkpoint)
-    sweeps = _whole_stretches(latent.model.draws)
-    warm_up = _whole_stretches(_WARM_UP_SHARE * sweeps)
+    runner, sweeps = Runner(design, data, checkpoint), _whole_stretches(latent.model.draws)
+    scores, chains = _search(latent, runner, _warm_up(sweeps), rng)
+    run, measures = _plain(runner, chains[:CHAINS], sweeps)
+    is_tempered = (
+        design.groups > 1
+        and not suffices(measures)
+        and all(is_in_reach(design, data, chain) for chain in run.chains)
+    )
+    if is_tempered:
+        ladders = [Ladder.on(chain, rng) for chain in run.chains]
+        run, measures = _tempered(runner, ladders, sweeps, suffices)
+    return run, {
+        "engine": "grouped",
+        "solver": "none",
+        "device": runner.device.device_kind,
+        "starts": len(chains),
+        "search_gap": scores[0] - scores[CHAINS - 1],
+        "rungs": RUNGS if is_tempered else 1,
+        "draws": run.draws.intercept.size,
+        **measures,
+        "converged": convergence.has_converged(measures),
+    }
 
-    # Annealing can end in a poor partition that no chain would leave, so it is repeated until
-    # enough chains, each from its own start, predict the counts about as well as the best.
+
+def _search(
+    latent: GroupedModel, runner: Runner, sweeps: int, rng: np.random.Generator
+) -> tuple[list[float], list[Chain]]:
+    """Annealed chains, each from its own start, and their scores, from the best.
+
+    Annealing can end in a poor partition that no chain would leave, so it is repeated until enough
+    chains predict the counts about as well as the best.
+    """
     annealed: list[tuple[float, Chain]] = []
     for rounds in range(1, _MOST_ROUNDS + 1):
-        starts = [Chain.start(design, data, rng) for _ in range(CHAINS)]
-        run = runner.run(starts, annealing(data, warm_up), keep=False)
+        starts = [Chain.start(runner.design, runner.data, rng) for _ in range(CHAINS)]
+        run = runner.run(starts, annealing(runner.data, sweeps), keep=False)
         ends = zip(*(part[:, -1] for part in run.cavities), strict=True)
         annealed += zip([_log_score(latent, *end) for end in ends], run.chains, strict=True)
         annealed.sort(key=lambda pair: -pair[0])
@@ -46,27 +81,40 @@ def sample(
         matched = sum(score >= least for score, _ in annealed)
         if matched >= CHAINS or (matched == 1 and rounds >= _LONELY_ROUNDS):
             break
+    return [score for score, _ in annealed], [chain for _, chain in annealed]
 
-    run = runner.run([chain for _, chain in annealed[:CHAINS]], tuning(warm_up))
+
+def _plain(runner: Runner, chains: list[Chain], sweeps: int) -> tuple[Run, Measures]:
+    """Chains that nearly agree go on for twice as long."""
+    run = runner.run(chains, tuning(_warm_up(sweeps)))
     # Chains that stayed apart all through the tuning get a short run in which to meet.
     if is_frozen := convergence.partition_gap(run.draws.group) == 1:
-        run = runner.run(run.chains, settled(warm_up))
+        run = runner.run(run.chains, settled(_warm_up(sweeps)))
         is_frozen = convergence.partition_gap(run.draws.group) == 1
     if not is_frozen:
         run = runner.run(run.chains, settled(sweeps))
     measures = convergence.measures(run.draws)
-    if not (convergence.has_converged(measures) or convergence.exceeds(measures, 1)):
+    if convergence.is_usable(measures) and not convergence.has_converged(measures):
         run = runner.run(run.chains, settled(2 * sweeps))
         measures = convergence.measures(run.draws)
-    return run, {
-        "engine": "grouped",
-        "solver": "none",
-        "device": runner.device.device_kind,
-        "starts": len(annealed),
-        "draws": run.draws.intercept.size,
-        **measures,
-        "converged": convergence.has_converged(measures),
-    }
+    return run, measures
+
+
+def _tempered(
+    runner: Runner, ladders: list[Ladder], sweeps: int, suffices: Callable[[Measures], bool]
+) -> tuple[Run, Measures]:
+    """The ladders share nothing, so their agreement means what that of plain chains does."""
+    run = runner.run(ladders, tuning(2 * _warm_up(sweeps)), keep=False)
+    run = runner.run(run.chains, settled(sweeps))
+    measures = convergence.measures(run.draws)
+    for done in range(_DOUBLINGS):
+        # The estimate is rough, so half of what is needed counts as on course.
+        is_on_course = measures["ess"] * 2 ** (_DOUBLINGS - done) >= convergence.LEAST_ESS / 2
+        if suffices(measures) or not is_on_course:
+            break
+        run = run.followed_by(runner.run(run.chains, settled(sweeps * 2**done)))
+        measures = convergence.measures(run.draws)
+    return run, measures
 
 
 def cavities_of(
@@ -83,6 +131,10 @@ def _log_score(latent: GroupedModel, *end: Array) -> float:
         for batch in latent.observations.batches()
     )
     return float(score) if np.isfinite(score) else -np.inf
+
+
+def _warm_up(sweeps: int) -> int:
+    return _whole_stretches(_WARM_UP_SHARE * sweeps)
 
 
 def _whole_stretches(sweeps: float) -> int:

@@ -8,7 +8,7 @@ from jax import Array
 
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.state import State
-from covidst_dist.inference.groups.triangular import cholesky
+from covidst_dist.inference.groups.triangular import cholesky, half_log_det
 from covidst_dist.model.groups import path_effects
 from covidst_dist.model.maths import Number
 
@@ -32,17 +32,19 @@ class Sites(NamedTuple):
 class Surrogate:
     """Each count stands in as a measurement `target` of the predictor, with a fixed precision.
 
-    `heat` is the sd of extra noise in every cell. Without `is_exact` the error is ignored. Both
-    serve only the first part of the warm-up.
+    While annealing, `heat` is the sd of extra noise in every cell, and the error is ignored. On a
+    ladder's higher rungs the error is ignored too, and the evidence with the paths integrated out is
+    raised to a `power` below 1.
     """
 
     def __init__(
-        self, design: Design, data: Data, sites: Sites, heat: Array, is_exact: Array
+        self, design: Design, data: Data, sites: Sites, heat: Number = 0.0, power: Number = 1.0
     ) -> None:
-        self.design, self.data, self._heat, self._is_exact = design, data, heat, is_exact
+        self.design, self.data, self._heat, self.power = design, data, heat, power
+        self._is_exact = (heat == 0) & (power == 1)
         # Uncorrected, a Newton step from far below a count would overshoot it.
         reach = 1 + jnp.abs(data.peak - sites.centre)
-        least = jnp.where(is_exact, 0.0, jnp.abs(sites.slope) / reach) + _LEAST_PRECISION
+        least = jnp.where(heat == 0, 0.0, jnp.abs(sites.slope) / reach) + _LEAST_PRECISION
         precision = jnp.maximum(sites.precision, least)
         self.target = sites.centre + sites.slope / precision
         self._precision = precision * data.observed
@@ -104,3 +106,9 @@ class Evidence(NamedTuple):
 
     def included_score(self, included: Array) -> Array:
         return (self.score * included[..., None]).reshape(len(included), -1)
+
+
+def path_evidence(included: Array, log_dets: Array, factor: Array, centre: Array) -> Array:
+    """By group, what its paths add to the log density of the targets, once integrated out."""
+    of_priors = jnp.where(included > 0, log_dets, 0.0).sum(axis=1)
+    return of_priors + (centre**2).sum(axis=1) / 2 - half_log_det(factor)

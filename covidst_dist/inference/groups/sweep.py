@@ -9,7 +9,8 @@ The warm-up anneals: it starts with noise in every cell, which lets whole partit
 lowers it. It then fixes the sites and the step sizes.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -51,22 +52,26 @@ class Stage(NamedTuple):
     """What the schedule sets, by sweep."""
 
     heat: Number
-    is_exact: Number
     #: The weight of this sweep in the running averages that tune the sampler.
     learning: Number
 
 
+def melting_heat(data: Data) -> float:
+    """Nearly all that varies by area and week at once. With such noise no partition stands out."""
+    rest = np.ma.masked_where(~data.observed, data.peak).anom(axis=0).anom(axis=1)
+    return float(np.clip(0.8 * rest.std(), 0.01, 0.5))
+
+
 def annealing(data: Data, sweeps: int) -> Stage:
-    """From nearly all that varies by area and week at once to below the largest counts' noise.
+    """From the melting heat to below the largest counts' noise.
 
     Most of the sweeps go to the first steps down, in which the partition sets.
     """
-    rest = np.ma.masked_where(~data.observed, data.peak).anom(axis=0).anom(axis=1)
-    hottest = np.clip(0.8 * rest.std(), 0.01, 0.5)
+    hottest = melting_heat(data)
     coolest = min(0.3 / np.sqrt(1 + np.quantile(data.y[data.observed], 0.9)), hottest / 10)
     levels = np.log([hottest, hottest / 6, coolest])
     heat = np.exp(np.interp(np.linspace(0, 1, sweeps), [0, 0.7, 1], levels))
-    return Stage(heat, np.zeros(sweeps, bool), np.full(sweeps, 0.1))
+    return Stage(heat, np.full(sweeps, 0.1))
 
 
 def tuning(sweeps: int) -> Stage:
@@ -74,7 +79,7 @@ def tuning(sweeps: int) -> Stage:
 
 
 def settled(sweeps: int) -> Stage:
-    return Stage(np.zeros(sweeps), np.ones(sweeps, bool), np.zeros(sweeps))
+    return Stage(np.zeros(sweeps), np.zeros(sweeps))
 
 
 class Chain(NamedTuple):
@@ -110,14 +115,22 @@ class Record(NamedTuple):
     log_likelihood: Number
 
 
-def sweep(design: Design, data: Data, chain: Chain, stage: Stage) -> tuple[Chain, Record]:
+def sweep(
+    design: Design, data: Data, chain: Chain, stage: Stage, power: Number = 1.0
+) -> tuple[Chain, Record]:
     key, *keys = jax.random.split(jax.random.wrap_key_data(chain.key, impl="threefry2x32"), 9)
-    surrogate = Surrogate(design, data, chain.sites, stage.heat, stage.is_exact)
+    surrogate = Surrogate(design, data, chain.sites, stage.heat, power)
     state, steps, chances = chain.state, chain.steps, _ACCEPTANCE._asdict()
+
+    def if_untempered(move: Callable[[], Any], otherwise: Any) -> Any:
+        """For the moves that are right only at a power of 1."""
+        return jax.lax.cond(power == 1, move, lambda: otherwise)
 
     state = move_selection(surrogate, state, keys[0])
     if "interaction_sd" in design.priors:
-        state, chances["noise"] = move_noise_sd(surrogate, state, steps.noise, keys[1])
+        state, chances["noise"] = if_untempered(
+            lambda: move_noise_sd(surrogate, state, steps.noise, keys[1]), (state, chances["noise"])
+        )
     joint, scales = Joint(surrogate, state), steps.theta * jnp.sqrt(chain.theta_variance + 0.01)
     state, chances["theta"], chances["angle"] = move_effects(
         surrogate, joint, state, scales, steps.angle, keys[2]
@@ -128,7 +141,7 @@ def sweep(design: Design, data: Data, chain: Chain, stage: Stage) -> tuple[Chain
         state = move_areas(surrogate, state, moments, candidates.log_priors, keys[4])
         state = candidates.settle(state)
         state, chances["weights"] = move_weights(design, state, steps.weights, keys[5])
-    state = move_path_hyperparameters(design, state, keys[6])
+    state = if_untempered(lambda: move_path_hyperparameters(design, state, keys[6]), state)
     if design.likelihood.hyperparameter:
         state, chances["spread"] = move_spread(surrogate, state, steps.spread, keys[7])
 
@@ -162,5 +175,5 @@ def _tuned(chain: Chain, sites: Sites, chances: Steps, learning: Array) -> Chain
 
 def cavities(design: Design, data: Data, chain: Chain) -> tuple[Array, Array]:
     """Given the chain's present groups, selection and hyperparameters."""
-    surrogate = Surrogate(design, data, chain.sites, jnp.zeros(()), jnp.array(True))
+    surrogate = Surrogate(design, data, chain.sites)
     return Joint(surrogate, chain.state).cavities()
