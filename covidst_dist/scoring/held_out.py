@@ -10,13 +10,13 @@ from covidst_dist.core.fit import Fit
 from covidst_dist.core.panel import Panel
 from covidst_dist.inference.checkpoint import Checkpoint
 from covidst_dist.inference.engines import engine_for
+from covidst_dist.inference.quadrature import log_evidence_by_cell
 from covidst_dist.inference.structure import learn
 from covidst_dist.model.cells import labelled
 from covidst_dist.model.likelihoods import LIKELIHOODS
 from covidst_dist.model.observations import Observations
 from covidst_dist.model.spec import Model
 from covidst_dist.scoring.baselines import score_baseline_held_out
-from covidst_dist.scoring.criteria import log_evidence_by_cell
 from covidst_dist.scoring.rate_errors import held_out_errors, predicted_counts
 from covidst_dist.scoring.splits import Split
 from covidst_dist.scoring.verdict import judge_convergence

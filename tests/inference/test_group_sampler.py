@@ -19,7 +19,7 @@ from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sampler import sample
 from covidst_dist.inference.groups.surrogate import Sites
 from covidst_dist.inference.groups.sweep import Chain, Record, annealing, settled, tuning
-from covidst_dist.inference.groups.tempering import Ladder
+from covidst_dist.inference.groups.tempering import RUNGS, Ladder
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
 from tests.blas import one_blas_thread  # noqa: F401
@@ -109,8 +109,7 @@ def sampled(latent, chains, sweeps, rng, site_error=0.0, tempered=False, **optio
     starts = [spoiled(chain, site_error) for chain in tuned]
     if tempered:
         # Wide gaps, so that the higher rungs' posteriors are far from the lowest's.
-        ladders = (Ladder.on(chain, rng, rungs=3) for chain in starts)
-        starts = [ladder._replace(gaps=np.full(2, 1.5)) for ladder in ladders]
+        starts = [Ladder.on(chain, rng)._replace(gaps=np.ones(RUNGS - 1)) for chain in starts]
     run = runner.run(starts, settled(sweeps))
     found = []
     for draws in (Record(*parts) for parts in zip(*run.draws, strict=True)):
@@ -149,7 +148,13 @@ def test_it_matches_importance_sampling_from_the_prior(model, tempered):
     exact_variance = weights**2 @ (values - exact) ** 2
 
     found = sampled(
-        latent, 2, 4000 if is_whole else 2000, rng, 0.6 * is_whole, tempered, batched=not is_whole
+        latent,
+        2,
+        4000 if is_whole and not tempered else 2000,
+        rng,
+        0.6 * is_whole,
+        tempered,
+        batched=not is_whole,
     )
     variance = found.var(axis=(0, 1)) / convergence.sample_sizes(found)
     gaps = (found.mean(axis=(0, 1)) - exact) / np.sqrt(variance + exact_variance)

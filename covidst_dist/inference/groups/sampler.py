@@ -14,7 +14,7 @@ from covidst_dist.inference.groups.chains import STRETCH, Run, Runner
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sweep import Chain, annealing, settled, tuning
 from covidst_dist.inference.groups.tempering import RUNGS, Ladder, is_in_reach
-from covidst_dist.inference.quadrature import tilt
+from covidst_dist.inference.quadrature import log_evidence_by_cell
 from covidst_dist.model.cells import by_cell
 from covidst_dist.model.groups import GroupedModel
 
@@ -35,7 +35,7 @@ def sample(
     checkpoint: Checkpoint | None = None,
     suffices: Callable[[Measures], bool] = convergence.has_converged,
 ) -> tuple[Run, dict[str, Any]]:
-    """The draws and their diagnostics. Ladders take over unless what plain chains give `suffices`."""
+    """The draws and their diagnostics. Ladders take over unless the plain run `suffices`."""
     jax_setup.configure()
     design, data, rng = Design(latent), Data.of(latent), np.random.default_rng(seed)
     runner, sweeps = Runner(design, data, checkpoint), _whole_stretches(latent.model.draws)
@@ -104,7 +104,7 @@ def _tempered(
     runner: Runner, ladders: list[Ladder], sweeps: int, suffices: Callable[[Measures], bool]
 ) -> tuple[Run, Measures]:
     """The ladders share nothing, so their agreement means what that of plain chains does."""
-    run = runner.run(ladders, tuning(2 * _warm_up(sweeps)), keep=False)
+    run = runner.run(ladders, tuning(_warm_up(sweeps)), keep=False)
     run = runner.run(run.chains, settled(sweeps))
     measures = convergence.measures(run.draws)
     for done in range(_DOUBLINGS):
@@ -125,11 +125,7 @@ def cavities_of(
 
 def _log_score(latent: GroupedModel, *end: Array) -> float:
     """Of each count given the others, at one state of a chain."""
-    _, mean, variance, spread = cavities_of(latent, 1.0, *end)
-    score = sum(
-        tilt(batch, mean[batch.cells], variance[batch.cells], spread).log_evidence.sum()
-        for batch in latent.observations.batches()
-    )
+    score = log_evidence_by_cell(latent.observations, cavities_of(latent, 1.0, *end)).sum()
     return float(score) if np.isfinite(score) else -np.inf
 
 

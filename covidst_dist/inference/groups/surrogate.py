@@ -33,8 +33,8 @@ class Surrogate:
     """Each count stands in as a measurement `target` of the predictor, with a fixed precision.
 
     While annealing, `heat` is the sd of extra noise in every cell, and the error is ignored. On a
-    ladder's higher rungs the error is ignored too, and the evidence with the paths integrated out is
-    raised to a `power` below 1.
+    ladder's higher rungs the error is ignored too, and the evidence with the paths integrated out
+    is raised to a `power` below 1.
     """
 
     def __init__(

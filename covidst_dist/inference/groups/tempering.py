@@ -1,9 +1,10 @@
 """Replica exchange, for counts that several unlike partitions explain about equally well.
 
-A chain becomes the lowest rung of a ladder. Each higher rung samples the Gaussian surrogate with more
-noise in every cell, where partitions change more freely. Neighbours trade their groups, selection and
-hyperparameters with all effects integrated out, so that a few rungs span a wide range of noise. The
-lowest rung still samples the exact posterior.
+A chain becomes the lowest rung of a ladder. Each higher rung samples the Gaussian surrogate with
+its evidence, the paths integrated out, raised to a smaller power. That lowers the barriers between
+partitions and keeps the same ones in front, whereas extra noise in the cells favours others.
+Neighbours trade their groups, selection and hyperparameters with all effects integrated out, so
+that few rungs are needed. The lowest rung still samples the exact posterior.
 """
 
 from collections.abc import Callable
@@ -40,10 +41,10 @@ class Ladder(NamedTuple):
     key: Number
 
     @classmethod
-    def on(cls, chain: Chain, rng: np.random.Generator, rungs: int = RUNGS) -> "Ladder":
-        keys = rng.integers(2**32, size=(rungs + 1, 2), dtype=np.uint32)
-        copies = jax.tree.map(lambda part: np.stack([part] * rungs), chain)._replace(key=keys[1:])
-        return cls(copies, np.full(rungs - 1, _FIRST_GAP), np.int64(0), keys[0])
+    def on(cls, chain: Chain, rng: np.random.Generator) -> "Ladder":
+        keys = rng.integers(2**32, size=(RUNGS + 1, 2), dtype=np.uint32)
+        rungs = jax.tree.map(lambda part: np.stack([part] * RUNGS), chain)._replace(key=keys[1:])
+        return cls(rungs, np.full(RUNGS - 1, _FIRST_GAP), np.int64(0), keys[0])
 
     @property
     def lowest(self) -> Chain:
@@ -51,22 +52,18 @@ class Ladder(NamedTuple):
 
 
 def is_in_reach(design: Design, data: Data, chain: Chain) -> bool:
-    """Whether the top rung can melt a partition. Large counts with no term for noise put that
-    dozens of rungs away."""
-    span = np.log1p(melting_heat(data) ** 2 / _typical_variance(design, data, chain))
-    return bool(span <= (RUNGS - 1) * _WIDEST_GAP)
-
-
-def _typical_variance(design: Design, data: Data, chain: Chain) -> float:
-    of_count = 1 / max(np.median(chain.sites.precision[data.observed]), 1.0)
-    return np.float64(of_count + design.values(chain.state.theta).get("interaction_sd", 0.0) ** 2)
+    """Whether the top rung can melt a partition, which takes a power of about the share of a cell's
+    variance that the model allows for. Large counts with no term for noise leave a tiny share."""
+    allowed = 1 / max(np.median(chain.sites.precision[data.observed]), 1.0)
+    allowed += design.values(chain.state.theta).get("interaction_sd", 0.0) ** 2
+    return bool(np.log1p(melting_heat(data) ** 2 / allowed) <= (RUNGS - 1) * _WIDEST_GAP)
 
 
 def sweep_ladder(
     design: Design, data: Data, each: Mapper, ladder: Ladder, stage: Stage
 ) -> tuple[Ladder, Record]:
     key, for_trades = jax.random.split(jax.random.wrap_key_data(ladder.key, impl="threefry2x32"))
-    rung = jnp.arange(len(ladder.gaps) + 1)
+    rung = jnp.arange(RUNGS)
     powers = jnp.exp(-jnp.append(0.0, ladder.gaps.cumsum()))
     rungs, records = each(
         lambda given: sweep(design, data, given[0], stage, given[1]), (ladder.rungs, powers)
@@ -78,7 +75,7 @@ def sweep_ladder(
         surrogate = Surrogate(design, data, _lowest(sites), power=power)
         return _adopted(surrogate, own, other)
 
-    partner = jnp.clip(rung + 1 - 2 * ((rung + ladder.turn) % 2), 0, rung[-1])
+    partner = jnp.clip(rung + 1 - 2 * ((rung + ladder.turn) % 2), 0, RUNGS - 1)
     offered = jax.tree.map(lambda part: part[partner], rungs.state)
     adopted, gains = each(consider, (rungs.state, offered, powers))
     log_ratio = gains + gains[partner]
@@ -87,7 +84,9 @@ def sweep_ladder(
 
     surplus = jnp.where(partner > rung, chance(log_ratio) - _ACCEPTANCE, 0.0)[:-1]
     gaps = jnp.minimum(ladder.gaps * jnp.exp(2 * stage.learning * surplus), _WIDEST_GAP)
-    rungs = rungs._replace(state=state, sites=sites)
+    # The higher rungs do not sample the noise, so while tuning theirs follows the lowest's.
+    theta = state.theta + stage.learning * _of_noise(design) * (state.theta[0] - state.theta)
+    rungs = rungs._replace(state=state._replace(theta=theta), sites=sites)
     moved = Ladder(rungs, gaps, 1 - ladder.turn, jax.random.key_data(key))
     return moved, _lowest(records)
 
@@ -97,8 +96,8 @@ def _adopted(surrogate: Surrogate, own: State, other: State) -> tuple[State, Arr
 
     It keeps its own noise's hyperparameters, and the white noise that stands for its effects.
     """
-    stays = surrogate.design.mask("interaction", "dispersion") > 0
-    other = other._replace(theta=jnp.where(stays, own.theta, other.theta))
+    design = surrogate.design
+    other = other._replace(theta=jnp.where(_of_noise(design), own.theta, other.theta))
 
     def weigh(white: Any, given: tuple[State, Array]) -> tuple[Any, tuple[State, Array]]:
         state, is_own = given
@@ -111,7 +110,6 @@ def _adopted(surrogate: Surrogate, own: State, other: State) -> tuple[State, Arr
 
     # A loop, so that this is compiled once.
     both = jax.tree.map(lambda *parts: jnp.stack(parts), own, other)
-    design = surrogate.design
     blank = (
         jnp.zeros(1 + design.areas + design.weeks),
         own.paths.reshape(design.groups, -1),
@@ -119,6 +117,10 @@ def _adopted(surrogate: Surrogate, own: State, other: State) -> tuple[State, Arr
     )
     _, (states, (old, new)) = jax.lax.scan(weigh, blank, (both, jnp.array([True, False])))
     return jax.tree.map(lambda part: part[1], states), new - old
+
+
+def _of_noise(design: Design) -> np.ndarray:
+    return design.mask("interaction", "dispersion") > 0
 
 
 def _lowest(by_rung: Any) -> Any:
