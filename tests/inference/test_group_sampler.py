@@ -2,7 +2,9 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,7 +14,7 @@ from scipy import special, stats
 from benchmarks import jags
 from benchmarks.planted import planted
 from covidst_dist.core.graph import Graph
-from covidst_dist.inference import jax_setup
+from covidst_dist.inference import checkpoint, jax_setup
 from covidst_dist.inference.groups import convergence, labels
 from covidst_dist.inference.groups.chains import Runner
 from covidst_dist.inference.groups.design import Data, Design
@@ -23,7 +25,7 @@ from covidst_dist.inference.groups.tempering import RUNGS, Ladder
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
 from tests.blas import one_blas_thread  # noqa: F401
-from tests.maps import blank_panel, hide, path, suppress_small_counts, with_columns
+from tests.maps import SPLIT_MAP, blank_panel, hide, path, suppress_small_counts, with_columns
 
 AREAS, WEEKS, GROUPS, INTERCEPT_SD = 4, 3, 2, 0.5
 PRIOR = {
@@ -175,6 +177,50 @@ def test_it_passes_simulation_based_calibration_at_large_counts():
     # The second test sees intervals that are too wide or too narrow.
     for values in (ranks, 2 * np.abs(ranks - 0.5)):
         assert stats.kstest(values, "uniform", axis=0).pvalue.min() > 0.01 / ranks.shape[1]
+
+
+def test_ladders_go_on_until_their_run_suffices_and_resume_to_the_same_draws(monkeypatch):
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    panel = with_columns(blank_panel(path(AREAS), WEEKS), count=np.full((AREAS, WEEKS), 8.0))
+    latent, saved = GroupedModel(replace(WHOLE, draws=100), panel), {}
+
+    def at_third_asking():
+        answers = iter([False, False, True])
+        return lambda measures: next(answers)
+
+    whole, diagnostics = sample(latent, 0, saved, at_third_asking())
+    assert (diagnostics["rungs"], diagnostics["draws"]) == (RUNGS, 4 * 200)
+    resumed, _ = sample(latent, 0, dict(list(saved.items())[:-2]), at_third_asking())
+    assert np.array_equal(whole.draws.predictor, resumed.draws.predictor)
+
+
+def test_the_leroux_term_has_its_covariance_on_a_map_in_pieces():
+    latent = GroupedModel(Model(space="leroux", **SHARED), blank_panel(SPLIT_MAP, WEEKS))
+    design, theta = Design(latent), np.array([0.3, 1.1])
+    sd, share = (latent.values(theta)[name] for name in ("space_sd", "space_lambda"))
+    adjacency = SPLIT_MAP.adjacency.toarray()
+    structure = share * (np.diag(adjacency.sum(axis=1)) - adjacency) + (1 - share) * np.eye(8)
+    free = sd**2 * np.linalg.inv(structure)
+    with jax.enable_x64():
+        root = design.area_basis * np.asarray(design.area_sds(theta))
+    assert np.allclose(root @ root.T, free - np.outer(free.sum(0), free.sum(0)) / free.sum())
+
+
+def test_beta_binomial_sites_have_the_slope_and_curvature_of_scipys_law():
+    trials = np.array([[1, 5, 40], [300, 2_000, 90_000]] * 2, float)
+    count = np.round(trials * np.array([[0], [0.3], [1], [0.01]]))
+    panel = with_columns(blank_panel(path(AREAS), WEEKS), count=count, trials=trials)
+    latent = GroupedModel(Model(likelihood="beta_binomial", **SHARED), panel)
+    eta, theta = np.linspace(-4, 2, 12).reshape(AREAS, WEEKS), np.array([-1.0])
+    with jax.enable_x64():
+        sites = jax.jit(partial(Sites.at, Design(latent)))(Data.of(latent), eta, theta)
+    total = latent.values(theta)["dispersion_sd"] ** -2
+    low, middle, high = (
+        stats.betabinom.logpmf(count, trials, total * share, total * (1 - share))
+        for share in special.expit([eta - 0.01, eta, eta + 0.01])
+    )
+    assert np.allclose(sites.slope, (high - low) / 0.02, rtol=1e-3, atol=1e-3)
+    assert np.allclose(sites.precision, (2 * middle - low - high) / 0.01**2, rtol=1e-3, atol=1e-3)
 
 
 def test_labels_are_matched_as_in_the_worked_example():

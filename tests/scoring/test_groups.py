@@ -22,6 +22,8 @@ from covidst_dist.scoring.held_out import score_held_out
 from covidst_dist.scoring.ranking import rank
 from covidst_dist.scoring.splits import Split
 from covidst_dist.sweep.grid import expand
+from covidst_dist.sweep.model_fit import ModelFit
+from covidst_dist.sweep.rolling import last_week_held_out
 from tests.blas import one_blas_thread  # noqa: F401
 from tests.maps import blank_panel, path, with_columns
 
@@ -82,11 +84,24 @@ def test_held_out_counts_score_as_the_leave_one_out_scores_foretell(fit):
     assert np.isfinite(gaps).sum() == 24 and np.nanmedian(abs(gaps)) < 0.15
 
 
+def test_a_rolling_refit_predicts_the_next_week_without_having_seen_it():
+    def next_week(panel):
+        refit = ModelFit(replace(MODEL, draws=100), last_week_held_out(0), weeks=8)
+        return refit.compute(panel, 0, None)
+
+    count = TRUTH.panel.grid("count").copy()
+    count[0, -1] *= 20
+    usual, surprised = next_week(TRUTH.panel), next_week(with_columns(TRUTH.panel, count=count))
+    gaps = (surprised.dataset["pointwise_ls"] - usual.dataset["pointwise_ls"]).values
+    assert np.isnan(gaps[:, :-1]).all() and gaps[0, -1] > 5 and np.allclose(gaps[1:, -1], 0)
+
+
 def test_groups_that_absorb_noise_do_not_converge_and_do_not_win(fit):
     rng = np.random.default_rng(0)
     count = rng.poisson(TRUTH.panel.grid("expected") * rng.lognormal(0, 0.3, (30, 8)))
     noisy = evaluate(replace(MODEL, draws=100), with_columns(TRUTH.panel, count=count * 1.0))
     assert noisy.verdict.status == "failed" and "have not converged" in noisy.verdict.message
+    assert "Add that term" in noisy.verdict.message and noisy.diagnostics["rungs"] == 1
     doubtful = Fit(fit.dataset.assign_attrs(diagnostics={"converged": False}))
     fits = {"noisy": noisy, "doubtful": doubtful, "sound": fit}
     ranks = rank(fits, dict.fromkeys(fits, (scored(fit, 0),)), learned=True)
