@@ -1,37 +1,37 @@
-"""Times the Delta study's 20 cells, without held-out refits: `python -m benchmarks.delta_grid`.
+"""Times the Delta study's 20 cells through `covidst run`, without held-out refits.
 
-Two plain processes stand in for a sweep's workers, with their environment.
+`python -m benchmarks.delta_grid [FOLDER]`. The folder must be new, or its fits are not made again.
 """
 
-import os
-import time
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
+import sys
+import tempfile
 from pathlib import Path
 
-from covidst_dist.model.spec import Model
-from covidst_dist.scoring.evaluate import evaluate
-from covidst_dist.sweep.prepare import prepare
-from covidst_dist.sweep.processes.node import worker_environment
-from covidst_dist.sweep.processes.shape import NodeShape
-from covidst_dist.sweep.sweep_file import read_sweep
+import yaml
 
-CONFIG = Path(__file__).resolve().parents[1] / "configs" / "us_delta.yaml"
+from benchmarks.fits import CONFIGS, command_seconds
+from benchmarks.inputs import real_data
+from benchmarks.tables import Rows, show
+from covidst_dist.sweep.results import Results
+
+
+def grid(scratch: Path, out: Path) -> Rows:
+    real_data()
+    settings = yaml.safe_load((CONFIGS / "us_delta.yaml").read_text())
+    settings |= {"grid": settings["grid"][:1], "held_out": "none", "analyses": []}
+    (sweep := scratch / "sweep.yaml").write_text(yaml.safe_dump(settings))
+    seconds = command_seconds(["run", str(sweep), "--out", str(out), "--workers", "2"], {})
+    results = Results(out)
+    yield ["Cell", "Seconds", "Starts", "Search gap", "R-hat", "DIC3", "MPL", "MSPE"]
+    for cell in results.comparison["cell"]:
+        fit = results.fit(cell)
+        found = (fit.diagnostics[name] for name in ("starts", "search_gap", "r_hat"))
+        scores = (fit.criteria[name] for name in ("dic3", "mpl", "mspe"))
+        yield [cell, *(f"{figure:.5g}" for figure in (fit.seconds, *found, *scores))]
+    yield ["The whole command", seconds, *[""] * 6]
+
 
 if __name__ == "__main__":
-    started, prepared = time.perf_counter(), prepare(read_sweep(CONFIG))
-    models = [Model.from_settings(cell.settings) for cell in prepared.plan.cells]
-    models = [model for model in models if model.interaction == "none"]
-    models.sort(key=lambda model: (model.lag, -model.coefficient_clusters))
-    os.environ |= worker_environment(NodeShape(cores=2, memory=0), 0)
-    print("| S | Lag | Seconds | Status | R-hat | DIC3 | MPL | MSPE |\n" + "| --- " * 8 + "|")
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        for fit in pool.map(partial(evaluate, panel=prepared.panel), models):
-            scores = " | ".join(f"{fit.criteria[name]:.0f}" for name in ("dic3", "mpl", "mspe"))
-            print(
-                f"| {fit.model['coefficient_clusters']} | {fit.model['lag']} | {fit.seconds:.0f} "
-                f"| {fit.verdict.status} | {fit.diagnostics['r_hat']:.2f} | {scores} |",
-                flush=True,
-            )
-    print(f"{len(models)} cells in {time.perf_counter() - started:.0f} s.")
+    with tempfile.TemporaryDirectory() as scratch:
+        out = sys.argv[1] if len(sys.argv) > 1 else f"{scratch}/results"
+        show(grid(Path(scratch), Path(out)))
