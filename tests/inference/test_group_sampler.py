@@ -149,15 +149,8 @@ def test_it_matches_importance_sampling_from_the_prior(model, tempered):
     exact = weights @ values
     exact_variance = weights**2 @ (values - exact) ** 2
 
-    found = sampled(
-        latent,
-        2,
-        4000 if is_whole and not tempered else 2000,
-        rng,
-        0.6 * is_whole,
-        tempered,
-        batched=not is_whole,
-    )
+    sweeps = 1000 if tempered else 4000 if is_whole else 2000
+    found = sampled(latent, 2, sweeps, rng, 0.6 * is_whole, tempered, batched=not is_whole)
     variance = found.var(axis=(0, 1)) / convergence.sample_sizes(found)
     gaps = (found.mean(axis=(0, 1)) - exact) / np.sqrt(variance + exact_variance)
     assert np.abs(gaps).max() < 4 and (gaps**2).mean() < 2

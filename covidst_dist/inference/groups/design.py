@@ -139,7 +139,7 @@ class Design:
                 covariance += basis @ jnp.linalg.solve(precision, basis.T)
         return jnp.linalg.cholesky(covariance)
 
-    def path_prior(self, theta: Array) -> tuple[Array, Array, Array]:
+    def path_prior(self, theta: Array) -> tuple[Array, Number, Array]:
         """For theta of (innovation sd, rho) on the last axis: the weights of `path_pieces`,
         theta's normalised log density, and half the log determinant of that precision."""
         pairs = list(zip(self.path_priors, jnp.moveaxis(theta, -1, 0), strict=True))

@@ -115,8 +115,8 @@ def _adopted(surrogate: Surrogate, own: State, other: State) -> tuple[State, Arr
         own.paths.reshape(design.groups, -1),
         own.noise,
     )
-    _, (states, (old, new)) = jax.lax.scan(weigh, blank, (both, jnp.array([True, False])))
-    return jax.tree.map(lambda part: part[1], states), new - old
+    _, (states, densities) = jax.lax.scan(weigh, blank, (both, jnp.array([True, False])))
+    return jax.tree.map(lambda part: part[1], states), densities[1] - densities[0]
 
 
 def _of_noise(design: Design) -> np.ndarray:
