@@ -130,8 +130,8 @@ def _measurements(table: Table, name: str, settings: DataSettings) -> Array:
         raise table.fault(
             name,
             f"{table.locate(name, values == marker)} looks like a marker of a missing value. Add "
-            f"`missing: [{marker:.12g}]` under `data`; if it is a real value, give the column in "
-            "another unit.",
+            f"`missing: [{repr(marker).removesuffix('.0')}]` under `data`; if it is a real value, "
+            "give the column in another unit.",
         )
     return values
 

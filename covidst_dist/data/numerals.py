@@ -44,7 +44,7 @@ def is_marked(table: Table, name: str, *markers: str, whole: bool = False) -> Ar
     if not table.is_text(name):
         numbers = as_array(cells)
         wanted = [*_marker_values(markers), *(_parse(text, ".") for text in texts)]
-        return np.isin(numbers, wanted) | (np.isnan(numbers) & ("" in texts))
+        return np.isin(numbers, _in_any_precision(wanted)) | (np.isnan(numbers) & ("" in texts))
     # Millions of distinct measurements are ruled out at once, and the rest looked at one by one.
     maybe = ~as_array(pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?$"))
     for digits in {re.sub(r"\D", "", text).strip("0") for text in texts if _values(text)}:
@@ -131,7 +131,8 @@ def _is_plausible(text: str) -> bool:
 def likely_marker(values: Array) -> float | None:
     """A usual number for "no data", if one stands far from all other values."""
     least = np.fmin.reduce(values, None, initial=np.inf)
-    if least in _MARKERS and not ((values > least) & (values < least / 2)).any():
+    is_usual = np.isclose(least, _MARKERS, rtol=1e-7, atol=0).any()
+    if is_usual and not ((values > least) & (values < least / 2)).any():
         return float(least)
     vast = values[np.isfinite(values) & (np.abs(values) > _VAST)]
     return float(vast[0]) if len(vast) else None
@@ -143,16 +144,23 @@ def distinct_sample(cells: pa.Array) -> list[str]:
     return distinct[:: 1 + len(distinct) // 1000].to_pylist()
 
 
-def _point_is_decimal(table: Table) -> bool:
+def _point_is_decimal(table: Table, texts: Collection[str]) -> bool:
+    """For a column that does not show its decimal mark, in a file that states none."""
+    # Whatever writes twelve and a half as 12.500 also writes 950 as 950.000.
+    is_padded = any(text.endswith("0") and is_ambiguous(text) for text in texts)
     # Semicolons come from the places where a point groups thousands.
-    decimal = table.spelling.decimal
-    return decimal == "." or (decimal is None and table.separator != ";")
+    return table.separator != ";" and not (is_padded and _has_bare_number(texts))
+
+
+def _has_bare_number(texts: Iterable[str]) -> bool:
+    return any(re.fullmatch(r"[1-9]\d{0,2}", text) for text in texts)
 
 
 def _plain_numbers(table: Table, cells: pa.Array) -> Array | None:
     """The usual column, in one step: numbers with no grouping and a known decimal mark."""
-    mark = table.spelling.decimal or _evident_decimal(distinct_sample(cells))
-    if mark is None and _point_is_decimal(table):
+    sample = distinct_sample(cells)
+    mark = table.spelling.decimal or _evident_decimal(sample)
+    if mark is None and _point_is_decimal(table, sample):
         mark = "."
     if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
         return None
@@ -170,7 +178,7 @@ def _parse_distinct(table: Table, name: str, texts: Array, whole: bool) -> Array
     differs = (readings["."] < readings[","]) | (readings["."] > readings[","])
     decimal = _evident_decimal(texts)
     if decimal is None and differs.any():
-        if _point_is_decimal(table) and "," not in "".join(texts):
+        if _point_is_decimal(table, texts) and "," not in "".join(texts):
             return readings["."]
         others = (column.load() for column in table.cells.values() if column.is_text)
         decimal = _evident_decimal(text for cells in others for text in distinct_sample(cells))
@@ -190,7 +198,7 @@ def _parse_distinct(table: Table, name: str, texts: Array, whole: bool) -> Array
 def _is_grouped(table: Table, counts: Array) -> bool:
     """Rates with three decimals would have them in every cell, or a comma among semicolons."""
     may_be_decimal = table.separator == ";" and "," in "".join(counts)
-    return not may_be_decimal and any(re.fullmatch(r"[1-9]\d{0,2}", text) for text in counts)
+    return not may_be_decimal and _has_bare_number(counts)
 
 
 def _evident_decimal(texts: Iterable[str]) -> str | None:
@@ -211,6 +219,15 @@ def _values(text: str) -> set[float]:
 def _marker_values(markers: Iterable[str]) -> list[float]:
     """A marker such as 1.000 has no sure value, and is found by its text alone."""
     return [value for values in map(_values, markers) if len(values) == 1 for value in values]
+
+
+def _in_any_precision(values: list[float]) -> Array:
+    """A column of single precision holds -999.9 as -999.900024."""
+    with np.errstate(over="ignore"):
+        rounded = np.array(values, np.float32)
+    # A long whole number would round to another, which may be a real value.
+    is_fraction = np.array(values) % 1 > 0
+    return np.concatenate([values, rounded[is_fraction | (np.abs(values) > _VAST)]])
 
 
 def _share_among(text: str, wanted: Collection[float]) -> float:

@@ -1,5 +1,7 @@
 """Files that would read without an error, and give a wrong panel."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -127,3 +129,35 @@ def test_an_excluded_id_leaves_the_map_and_the_graph_though_they_lost_its_zero()
 def test_padding_with_nul_makes_no_other_area(tmp_path):
     weekly([1, 2]).assign(area=["A\0", "A"]).to_csv(tmp_path / "counts.csv", index=False)
     assert_array_equal(build(tmp_path, counts="counts.csv").grid("count"), [[1, 2]])
+
+
+@pytest.mark.parametrize("marker", [-999.9, -9999.9, -3.4e38])
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_a_marker_is_found_after_single_precision_has_rounded_it(tmp_path, marker, form):
+    heat = np.array([marker, 1, 2], np.float32).astype(float)
+    getattr(one_period("ABC", heat=heat), f"to_{form}")(tmp_path / f"counts.{form}", index=False)
+    given = {"counts": f"counts.{form}", "used": ["heat"]}
+    advised = re.search(r"`missing: \[(.*?)\]`", refusal(tmp_path, **given))[1]
+    for missing in [advised, marker] if form == "parquet" else [advised]:
+        assert_array_equal(
+            build(tmp_path, **given, missing=missing).grid("heat").T, [[np.nan, 1, 2]]
+        )
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_points_that_group_thousands_are_no_decimals_without_semicolons(tmp_path, separator):
+    def saved(count=1, population=9999, **columns):
+        table = one_period("ABC", count, population, **columns)
+        table.to_csv(tmp_path / "counts.csv", sep=separator, index=False)
+        return {"counts": "counts.csv"}
+
+    grouped = ["12.500", "950", "3.021"]
+    assert "decimal mark" in refusal(tmp_path, **saved(population=grouped))
+    panel = build(tmp_path, **saved(population=grouped, heat=["1,5", "2", "3"]))
+    assert_array_equal(panel.grid("population").T, [[12500, 950, 3021]])
+    assert_array_equal(
+        build(tmp_path, **saved(["1.000", "2", "35"])).grid("count").T, [[1000, 2, 35]]
+    )
+    for decimals in (["12.500", "0", "3.021"], ["12.501", "950", "3.021"], ["12.500", "9", "3.1"]):
+        found = build(tmp_path, **saved(heat=decimals)).grid("heat")
+        assert_array_equal(found[:, 0], np.array(decimals, float))
