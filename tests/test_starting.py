@@ -176,6 +176,9 @@ def test_the_schema_accepts_short_forms():
     analyses = [{"increments": {"x": 2}}, {"hotspots": None}]
     assert faults({"data": data, "grid": grid, "held_out": False, "analyses": analyses}) == []
     assert faults({"data": "panel.zarr", "model": None}) == []
+    model = {"mesh": {"cutoff": 2}, "prior": {"gamma": [1, 1], "time_rho": {"pc": [0, 0.9]}}}
+    for held_out in ("blocks", {"folds": 3}):
+        assert faults({"data": "panel.zarr", "model": model, "held_out": held_out}) == []
 
 
 @pytest.mark.parametrize(
@@ -184,6 +187,11 @@ def test_the_schema_accepts_short_forms():
         {"modle": {}},
         {"forecast": {"forecasters": ["naive", "forest"]}},
         {"model": {"space": "bym3"}},
+        {"model": {"prior": {"gama": [1, 1]}}},
+        {"grid": {"prior": ["pc", {"space_phi": "unifrom"}]}},
+        {"model": {"mesh": {"inner": 5}}},
+        {"grid": {"dbsc_order": ["non", 1]}},
+        {"held_out": "block"},
         {"grid": [{"interaction": ["I", "V"]}]},
         {"data": {"counts": {"path": "a.csv", "shet": "x"}}},
         {"data": {"counts": "a.csv", "columns": {"cases": "n"}}},

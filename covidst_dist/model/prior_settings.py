@@ -75,6 +75,10 @@ def parse(setting: Any, known: Collection[str]) -> dict[str, Choice]:
     return choices
 
 
+def families_of(name: str = _EVERY_SD) -> list[str]:
+    return list(_FAMILIES[_kind(name)])
+
+
 def choice_for(name: str, choices: Mapping[str, Choice]) -> Choice:
     kind = _kind(name)
     default = choices[_EVERY_SD] if kind == "sd" else Choice(next(iter(_FAMILIES[kind])))

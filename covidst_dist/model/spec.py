@@ -85,7 +85,7 @@ class Model:
             raise InputError(
                 "The count cannot be a covariate of itself. Drop it from `covariates`."
             )
-        prior_settings.parse(self.prior, _every_hyperparameter())
+        prior_settings.parse(self.prior, every_hyperparameter())
 
     def _check_groups(self) -> None:
         refusals = {
@@ -183,7 +183,7 @@ class Model:
         return self.priors_named(names)
 
     def priors_named(self, names: Collection[str]) -> dict[str, prior_settings.Choice]:
-        choices = prior_settings.parse(self.prior, _every_hyperparameter())
+        choices = prior_settings.parse(self.prior, every_hyperparameter())
         return {name: prior_settings.choice_for(name, choices) for name in names}
 
 
@@ -191,7 +191,7 @@ def _prefixed(terms: Collection[tuple[str, Term]]) -> list[str]:
     return [f"{prefix}_{parameter}" for prefix, term in terms for parameter in term.parameters]
 
 
-def _every_hyperparameter() -> list[str]:
+def every_hyperparameter() -> list[str]:
     terms = [(prefix, term) for prefix in ("space", "cluster") for term in SPACE.values()]
     terms.append(("interaction", SPACE["matern"]))
     for name, term in TIME.items():

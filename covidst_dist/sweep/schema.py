@@ -14,6 +14,8 @@ from covidst_dist.data.file_settings import File
 from covidst_dist.forecast.forecasters import NAMES
 from covidst_dist.model import spec
 from covidst_dist.model.likelihoods import LIKELIHOODS
+from covidst_dist.model.mesh import Lengths
+from covidst_dist.model.prior_settings import families_of
 from covidst_dist.model.terms import SPACE, TIME
 from covidst_dist.model.terms.interaction import INTERACTIONS
 from covidst_dist.sweep.sweep_file import SweepSettings
@@ -90,8 +92,11 @@ def sweep_schema() -> Schema:
     grid = _block({name: _one_or_more(setting) for name, setting in model.items()})
     defined["ForecastSettings"]["properties"]["forecasters"] |= _one_or_more({"enum": list(NAMES)})
     sweep = defined.pop("SweepSettings")
+    held_out = defined.pop("HeldOut")
+    scheme = held_out["properties"]["scheme"]
     keys = sweep["properties"] | {
         "data": {"anyOf": [sweep["properties"]["data"], {"type": "string"}]},
+        "held_out": {"anyOf": [held_out | {"type": "object"}, scheme, {"type": "boolean"}]},
         "model": _block(model),
         "grid": _one_or_more(grid),
         "analyses": {
@@ -111,6 +116,13 @@ def _setting(name: str, default: Any) -> Schema:
     schema: Schema = {}
     if name in CHOICES:
         schema = {"enum": CHOICES[name] + [None] * ("none" in CHOICES[name])}
+    elif name == "prior":
+        by_name = {each: _prior(families_of(each)) for each in spec.every_hyperparameter()}
+        schema = _prior(families_of(), by_name)
+    elif name == "mesh":
+        schema = _block({length: {"type": "number"} for length in Lengths._fields})
+    elif default == "none":
+        schema = _or_null({"type": "integer"}, {"const": "none"})
     elif isinstance(default, int):
         schema = {"type": "boolean" if isinstance(default, bool) else "integer"}
     if name == "time":
@@ -120,6 +132,11 @@ def _setting(name: str, default: Any) -> Schema:
         | {"default": default}
         | ({"description": MEANINGS[name]} if name in MEANINGS else {})
     )
+
+
+def _prior(families: list[str], by_name: Schema | None = None) -> Schema:
+    with_numbers = dict.fromkeys(families, _or_null({"type": "array"}))
+    return {"anyOf": [{"enum": families}, _block(with_numbers | (by_name or {}))]}
 
 
 def _block(properties: Schema) -> Schema:
