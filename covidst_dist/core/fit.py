@@ -47,16 +47,20 @@ class Fit:
         return f"<p>{'<br>'.join(map(escape, self._heading()))}</p>{''.join(tables)}"
 
     def _heading(self) -> list[str]:
+        return [self._title(), f"Verdict: {self.verdict.status}. {self.verdict.message}".strip()]
+
+    def _title(self) -> str:
+        if forecaster := self.dataset.attrs.get("forecaster"):
+            return (
+                f"Forecast by {forecaster}, from data up to {self.dataset.attrs['last_week_seen']}"
+            )
         keys = ("likelihood", "space", "time", "interaction", "dbsc_order", "coefficient_clusters")
         terms = [
             f"{key}={self.model[key]}" for key in keys if self.model.get(key, "none") != "none"
         ]
         terms += ["restricted"] * self.model["restricted"]
         terms += [f"engine={self.model['engine']}"] * (self.model["engine"] != "auto")
-        return [
-            f"Fit of {', '.join(terms)}",
-            f"Verdict: {self.verdict.status}. {self.verdict.message}".strip(),
-        ]
+        return f"Fit of {', '.join(terms)}"
 
     def _tables(self) -> list[pd.DataFrame]:
         """Those of the coefficients, hyperparameters and criteria that this fit has."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from covidst_dist.analysis.risk_map import RiskMap
-from covidst_dist.analysis.scale import Scale, scale_of
+from covidst_dist.analysis.scale import ODDS_RATIO, Scale, scale_of
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.fit import Fit
@@ -36,9 +36,10 @@ def findings(
     """Sentences by their heading."""
     scale, analyses = scale_of(fit), results.analyses
     averaged = f", on average over areas and {results.panel.period}s" * bool(groups_of(fit.model))
+    verb = "are" if scale == ODDS_RATIO else "is"
     return {
         f"What goes with {scale.quantity}{averaged}": list(_associations(forest, scale)),
-        f"Where the {scale.quantity} is high": list(_places(results.panel, fit, areas)),
+        f"Where the {scale.quantity} {verb} high": list(_places(results.panel, fit, areas)),
         "When": [] if overall is None else [_latest(overall, results.panel.period)],
         ALSO: [_suppression_bias(results)] if "suppression_bias_summary" in analyses else [],
     }
@@ -144,6 +145,11 @@ def cautions(results: Results) -> Iterator[str]:
         yield (
             f"In the last {period} there is no count for {counted(silent, 'area')}, so the figures "
             f"for that {period} are in part predictions."
+        )
+    if len(gaps := results.panel.weeks[:-1][~is_counted[:, :-1].any(axis=0)]):
+        yield (
+            f"No area has a count in {counted(len(gaps), period)}, whose figures come from the "
+            f"model alone: {listed(map(text, gaps))}."
         )
     if (shifts := results.analyses.get("prior_sensitivity")) is not None:
         is_notable = shifts["shift_in_sds"].abs() > NOTABLE_SHIFT

@@ -46,5 +46,9 @@ class FitCurves:
     @cached_property
     def _all_areas(self) -> Array:
         weight = self._levels.weight
+        if self._levels.likelihood.size_column == "trials":
+            # The share of all trials, which the maps compare with, and not that of all residents.
+            trials = np.where(weight > 0, np.nan_to_num(self._panel.grid("trials")), 0)
+            weight = np.where(trials.any(axis=0), trials, weight)
         with np.errstate(invalid="ignore"):
             return (self._levels.estimated(self._fit) * weight).sum(axis=0) / weight.sum(axis=0)

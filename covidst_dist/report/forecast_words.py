@@ -58,7 +58,7 @@ def record(results: ForecastResults) -> Iterator[str]:
             f"{row['coverage_95']:.0%} of the outcomes."
         )
         if areas > TOP:
-            by_naive = _named_by_naive(results, row["horizon"])
+            by_naive = results.best != "naive" and _named_by_naive(results, row["horizon"])
             words += (
                 f" It named {row['top10_named']:.1f} of the ten worst areas on average; chance "
                 f"would name {TOP * TOP / areas:.1f}"

@@ -34,6 +34,11 @@ def test_the_map_and_the_list_show_the_coming_weeks_rates(results):
     assert "The scores rest on 4 weeks only." in context["cautions"]
 
 
+def test_a_stored_forecast_shows_in_a_notebook(results):
+    shown = [repr(fit) for fit in results.fits.values() if fit._repr_html_()]
+    assert "Forecast by naive, from data up to 2020-03-23\nVerdict: ok." in shown
+
+
 @needs_chromium
 def test_it_draws_in_a_browser(results, tmp_path):
     count = "document.querySelectorAll('{}').length".format

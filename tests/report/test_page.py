@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 from covidst_dist.report.answer import findings
 from covidst_dist.report.forest import Forest
@@ -306,3 +307,15 @@ def test_groups_have_their_models_side_by_side():
     assert "&lt;b&gt;east 2 10 2.00 5.00 1 6 0 2 10 2 west" in shown
     assert "All areas 3 11 3.00 3.67 1 6 0 2 10 3" in shown
     assert "too narrow" in shown
+
+
+def test_the_overall_share_is_that_of_all_trials_wherever_people_live():
+    trials = [[900, np.nan, 900], [100, np.nan, 100]]
+    count = [[90, np.nan, 180], [50, np.nan, 50]]
+    panel = path_panel(count, trials=np.array(trials), population=[1e3, 1e6])
+    mean = logit([[0.1, 0.1, 0.2], [0.5, 0.9, 0.5]])
+    page = render(results_of(panel, mean, likelihood="binomial", interaction="I"))
+    opening = words(page, "answer")
+    assert "over all areas: 0.230 in the last week, after 0.899 in the one before" in opening
+    assert "a count in 1 week, whose figures come from the model alone: 2020-01-13." in opening
+    assert "Where the odds are high" in opening
