@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -177,6 +178,8 @@ def commands() -> Rows:
 
 
 if __name__ == "__main__":
+    # Notes about the made-up data would break up the tables.
+    warnings.simplefilter("ignore", UserWarning)
     show(features(sys.argv[1:]))
     if "commands" in (sys.argv[1:] or ["commands"]):
         show(commands())
