@@ -15,7 +15,8 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         compiled = njit(**options)(function)
         # With `cache=True`, a read-only installation and home folder would fail the import.
-        with suppress(RuntimeError):
+        # Under NUMBA_DISABLE_JIT it is the plain function, which has no cache.
+        with suppress(RuntimeError, AttributeError):
             compiled.enable_caching()
         return compiled
 
