@@ -144,6 +144,16 @@ class Panel:
         return known
 
     @property
+    def names(self) -> Array:
+        """Each area's latest name, or "" where it has none."""
+        if "name" not in self.columns:
+            return np.full(self.shape[0], "", object)
+        names = self.grid("name")[:, :: -1 if self.varies_in_time("name") else self.shape[1]]
+        latest = names[np.arange(len(names)), is_missing(names).argmin(axis=1)]
+        texts = latest if latest.dtype.kind not in "fiub" else np.char.mod("%.15g", latest)
+        return np.where(is_missing(latest), "", texts).astype(object)
+
+    @property
     def is_suppressed(self) -> Array:
         """Where a count is known as an interval alone."""
         return self.is_observed & np.isnan(self.grid("count"))

@@ -99,7 +99,8 @@ def _check_name(name: str) -> None:
     if re.search(r"^(\.|__)|[/\\\x00-\x1f]", name) or len(name.encode()) > 200:
         raise InputError(
             f"The column name {name!r} cannot be stored. Shorten it, or remove its slashes, line "
-            "breaks and leading punctuation."
+            "breaks and leading punctuation. To leave the file as it is, add "
+            f"`derive: {{NEW_NAME: {name!r}}}` beside its `path`, and use that name."
         )
 
 

@@ -10,10 +10,9 @@ from covidst_dist.core.panel import Panel
 
 def area_names(panel: Panel) -> list[str]:
     """Each area's name with its id, or the id alone."""
-    names = panel.grid("name")[:, 0] if "name" in panel.columns else panel.areas
     return [
         area if name in ("", area) else f"{name} ({area})"
-        for area, name in zip(panel.areas, names, strict=True)
+        for area, name in zip(panel.areas, panel.names, strict=True)
     ]
 
 

@@ -161,3 +161,17 @@ def test_points_that_group_thousands_are_no_decimals_without_semicolons(tmp_path
     for decimals in (["12.500", "0", "3.021"], ["12.501", "950", "3.021"], ["12.500", "9", "3.1"]):
         found = build(tmp_path, **saved(heat=decimals)).grid("heat")
         assert_array_equal(found[:, 0], np.array(decimals, float))
+
+
+def test_an_area_is_called_by_its_latest_name():
+    counts = weekly([1] * 9, "ABC", name=["", "Bree", "", "Old", "New", "New", "", "", ""])
+    assert list(build(counts=counts).names) == ["Bree", "New", ""]
+    assert list(build(counts=one_period("AB", name=[12, np.nan])).names) == ["12", ""]
+    assert list(build(counts=weekly([1, 2], name="Bree")).names) == ["Bree"]
+
+
+def test_a_column_with_a_slash_can_be_used_as_its_refusal_advises():
+    counts = one_period("AB", **{"PM (µg/m3)": [3, 4]})
+    assert "`derive: {NEW_NAME: 'PM (µg/m3)'}`" in refusal(counts=counts, used=["PM (µg/m3)"])
+    panel = build(counts={"path": counts, "derive": {"pm": "PM (µg/m3)"}}, used=["pm"])
+    assert_array_equal(panel.grid("pm").T, [[3, 4]])
