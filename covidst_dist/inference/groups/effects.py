@@ -79,24 +79,24 @@ class Joint:
         score = jnp.concatenate([pull.sum(axis=1), pull.sum(axis=0)]) - self._centre.ravel() @ cross
         with_intercept = np.column_stack([np.ones(design.areas), design.area_basis])
         self._to_levels = block_diag(with_intercept, np.eye(design.weeks))
-        information = surrogate.power * (information - cross.T @ cross)
-        self._information = self._to_levels.T @ information @ self._to_levels
-        self._score = surrogate.power * score @ self._to_levels
+        self._information = self._to_levels.T @ (information - cross.T @ cross) @ self._to_levels
+        self._score = score @ self._to_levels
 
-    def shared(self, theta: Array) -> _Shared:
+    def shared(self, theta: Array, power: Number = 1.0) -> _Shared:
         design = self._surrogate.design
         sds = jnp.append(self._surrogate.data.intercept_sd, design.area_sds(theta))
         root = _Shared(theta, sds, design.week_root(theta), *jnp.zeros(3))
-        precision = root.weigh(root.weigh(self._information).T) + jnp.eye(len(self._score))
+        precision = power * root.weigh(root.weigh(self._information).T) + jnp.eye(len(self._score))
         factor = cholesky(precision)
-        centre = solve(factor, root.weigh(self._score[:, None])[:, 0])
+        centre = solve(factor, power * root.weigh(self._score[:, None])[:, 0])
         log_density = centre @ centre / 2 - half_log_det(factor) + design.log_prior(theta)
         return root._replace(factor=factor, centre=centre, log_density=log_density)
 
-    def log_evidence(self, shared: _Shared) -> Array:
-        """With all effects integrated out, up to terms of the priors alone or the noise alone."""
-        of_paths = path_evidence(self._state.included, self._log_dets, self._factor, self._centre)
-        return shared.log_density + self._surrogate.power * of_paths.sum()
+    def log_evidence_without_shared(self) -> Array:
+        """Of the targets if the shared effects were zero, with the paths integrated out."""
+        surrogate, state = self._surrogate, self._state
+        of_paths = path_evidence(state.included, self._log_dets, self._factor, self._centre)
+        return of_paths.sum() + surrogate.noise_evidence(state.theta, surrogate.target)
 
     def whitened(self, shared: _Shared, state: State) -> tuple[Array, Array, Array]:
         """The shared effects, the paths and the type I term as white noise."""
@@ -165,11 +165,11 @@ def move_effects(
         return surrogate.error(surrogate.smooth(moved), moved.noise, moved.theta).sum()
 
     def step(now: _Shared, random: tuple[Array, Array]) -> tuple[_Shared, Array]:
-        new = joint.shared(now.theta + random[0])
+        new = joint.shared(now.theta + random[0], surrogate.power)
         log_ratio = new.log_density - now.log_density
         return choose(random[1] < log_ratio, new, now), chance(log_ratio)
 
-    shared, theta_chance = joint.shared(state.theta), jnp.zeros(())
+    shared, theta_chance = joint.shared(state.theta, surrogate.power), jnp.zeros(())
     white = joint.whitened(shared, state)
     if design.mask("space", "time").any():
         # One hyperparameter a step, by steps of very different lengths: an sd that is near zero
@@ -212,7 +212,8 @@ def move_spread(
     proposed = state.theta + scale * step * design.mask("dispersion")
     old, new = jax.lax.map(
         lambda theta: (
-            design.log_likelihood(surrogate.data, eta, theta).sum() + design.log_prior(theta)
+            surrogate.power * design.log_likelihood(surrogate.data, eta, theta).sum()
+            + design.log_prior(theta)
         ),
         jnp.stack([state.theta, proposed]),
     )

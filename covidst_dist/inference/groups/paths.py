@@ -111,9 +111,8 @@ def move_noise_sd(
 
     def judge(theta: Array) -> tuple[Array, Array]:
         groups = _carried(surrogate, evidence_at(theta), state._replace(theta=theta), white)
-        weights = surrogate.weights(theta)
-        of_cells = jnp.log(jnp.where(surrogate.data.observed, weights, 1)) - weights * residual**2
-        return groups.paths, groups.log_density.sum() + of_cells.sum() / 2 + design.log_prior(theta)
+        of_cells = surrogate.power * surrogate.noise_evidence(theta, residual)
+        return groups.paths, groups.log_density.sum() + of_cells + design.log_prior(theta)
 
     proposed = state.theta + scale * step * design.mask("interaction")
     paths, (old, new) = jax.lax.map(judge, jnp.stack([state.theta, proposed]))

@@ -33,15 +33,14 @@ class Surrogate:
     """Each count stands in as a measurement `target` of the predictor, with a fixed precision.
 
     While annealing, `heat` is the sd of extra noise in every cell, and the error is ignored. On a
-    ladder's higher rungs the error is ignored too, and the evidence with the paths integrated out
-    is raised to a `power` below 1.
+    ladder's higher rungs the error, and the evidence with the paths integrated out, are raised to
+    a `power` below 1.
     """
 
     def __init__(
         self, design: Design, data: Data, sites: Sites, heat: Number = 0.0, power: Number = 1.0
     ) -> None:
         self.design, self.data, self._heat, self.power = design, data, heat, power
-        self._is_exact = (heat == 0) & (power == 1)
         # Uncorrected, a Newton step from far below a count would overshoot it.
         reach = 1 + jnp.abs(data.peak - sites.centre)
         least = jnp.where(heat == 0, 0.0, jnp.abs(sites.slope) / reach) + _LEAST_PRECISION
@@ -55,6 +54,12 @@ class Surrogate:
     def weights(self, theta: Array) -> Array:
         """The targets' precisions once the type I term is integrated out."""
         return self._precision / (1 + self._precision * self.noise_variance(theta))
+
+    def noise_evidence(self, theta: Array, residual: Array) -> Array:
+        """The log density of these residuals of the targets, as noise alone."""
+        weights = self.weights(theta)
+        by_cell = jnp.log(jnp.where(self.data.observed, weights, 1)) - weights * residual**2
+        return by_cell.sum() / 2
 
     def smooth(self, state: State) -> Array:
         """The predictor without the type I term."""
@@ -71,7 +76,7 @@ class Surrogate:
         true = self.design.log_likelihood(self.data, eta, theta)
         by_cell = true + self._precision * (self.target - eta) ** 2 / 2
         # A product, so that a proposal that is not finite is refused even while annealing.
-        return by_cell.sum(axis=1) * jnp.where(self._is_exact, 1.0, 1e-100)
+        return by_cell.sum(axis=1) * jnp.where(self._heat == 0, self.power, 1e-100)
 
 
 class Evidence(NamedTuple):

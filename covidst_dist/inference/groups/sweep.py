@@ -9,8 +9,7 @@ The warm-up anneals: it starts with noise in every cell, which lets whole partit
 lowers it. It then fixes the sites and the step sizes.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -122,15 +121,9 @@ def sweep(
     surrogate = Surrogate(design, data, chain.sites, stage.heat, power)
     state, steps, chances = chain.state, chain.steps, _ACCEPTANCE._asdict()
 
-    def if_untempered(move: Callable[[], Any], otherwise: Any) -> Any:
-        """For the moves that are right only at a power of 1."""
-        return jax.lax.cond(power == 1, move, lambda: otherwise)
-
     state = move_selection(surrogate, state, keys[0])
     if "interaction_sd" in design.priors:
-        state, chances["noise"] = if_untempered(
-            lambda: move_noise_sd(surrogate, state, steps.noise, keys[1]), (state, chances["noise"])
-        )
+        state, chances["noise"] = move_noise_sd(surrogate, state, steps.noise, keys[1])
     joint, scales = Joint(surrogate, state), steps.theta * jnp.sqrt(chain.theta_variance + 0.01)
     state, chances["theta"], chances["angle"] = move_effects(
         surrogate, joint, state, scales, steps.angle, keys[2]
@@ -141,7 +134,10 @@ def sweep(
         state = move_areas(surrogate, state, moments, candidates.log_priors, keys[4])
         state = candidates.settle(state)
         state, chances["weights"] = move_weights(design, state, steps.weights, keys[5])
-    state = if_untempered(lambda: move_path_hyperparameters(design, state, keys[6]), state)
+    # At any other power the paths' hyperparameters depend on more than the paths.
+    state = jax.lax.cond(
+        power == 1, lambda: move_path_hyperparameters(design, state, keys[6]), lambda: state
+    )
     if design.likelihood.hyperparameter:
         state, chances["spread"] = move_spread(surrogate, state, steps.spread, keys[7])
 

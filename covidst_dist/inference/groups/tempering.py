@@ -1,10 +1,9 @@
 """Replica exchange, for counts that several unlike partitions explain about equally well.
 
-A chain becomes the lowest rung of a ladder. Each higher rung samples the Gaussian surrogate with
-its evidence, the paths integrated out, raised to a smaller power. That lowers the barriers between
-partitions and keeps the same ones in front, whereas extra noise in the cells favours others.
-Neighbours trade their groups, selection and hyperparameters with all effects integrated out, so
-that few rungs are needed. The lowest rung still samples the exact posterior.
+A chain becomes the lowest rung of a ladder, and still samples the exact posterior. Each higher rung
+raises the evidence, with the paths integrated out, to a smaller power. That lowers the barriers
+between partitions and keeps the same ones in front, whereas extra noise in the cells favours
+others. Neighbours trade their states with all effects integrated out, so few rungs are needed.
 """
 
 from collections.abc import Callable
@@ -68,59 +67,35 @@ def sweep_ladder(
     rungs, records = each(
         lambda given: sweep(design, data, given[0], stage, given[1]), (ladder.rungs, powers)
     )
+    # Sites that differed between rungs would hinder their trades.
     sites = jax.tree.map(lambda part: jnp.broadcast_to(part[0], part.shape), rungs.sites)
-
-    def consider(given: Any) -> tuple[State, Array]:
-        own, other, power = given
-        surrogate = Surrogate(design, data, _lowest(sites), power=power)
-        return _adopted(surrogate, own, other)
-
     partner = jnp.clip(rung + 1 - 2 * ((rung + ladder.turn) % 2), 0, RUNGS - 1)
-    offered = jax.tree.map(lambda part: part[partner], rungs.state)
-    adopted, gains = each(consider, (rungs.state, offered, powers))
+    offered, gains = each(
+        lambda given: _offer(Surrogate(design, data, _lowest(sites)), *given),
+        (rungs.state, powers, powers[partner]),
+    )
     log_ratio = gains + gains[partner]
     thresholds = log_uniform(normals(for_trades, rung.shape)[0])[jnp.minimum(rung, partner)]
-    state = choose(thresholds < log_ratio, adopted, rungs.state)
+    offered = jax.tree.map(lambda part: part[partner], offered)
+    rungs = rungs._replace(state=choose(thresholds < log_ratio, offered, rungs.state), sites=sites)
 
     surplus = jnp.where(partner > rung, chance(log_ratio) - _ACCEPTANCE, 0.0)[:-1]
     gaps = jnp.minimum(ladder.gaps * jnp.exp(2 * stage.learning * surplus), _WIDEST_GAP)
-    # The higher rungs do not sample the noise, so while tuning theirs follows the lowest's.
-    theta = state.theta + stage.learning * _of_noise(design) * (state.theta[0] - state.theta)
-    rungs = rungs._replace(state=state._replace(theta=theta), sites=sites)
     moved = Ladder(rungs, gaps, 1 - ladder.turn, jax.random.key_data(key))
     return moved, _lowest(records)
 
 
-def _adopted(surrogate: Surrogate, own: State, other: State) -> tuple[State, Array]:
-    """A rung's state after a trade, and its gain in log density but for priors that cancel.
-
-    It keeps its own noise's hyperparameters, and the white noise that stands for its effects.
-    """
-    design = surrogate.design
-    other = other._replace(theta=jnp.where(_of_noise(design), own.theta, other.theta))
-
-    def weigh(white: Any, given: tuple[State, Array]) -> tuple[Any, tuple[State, Array]]:
-        state, is_own = given
-        joint = Joint(surrogate, state)
-        shared = joint.shared(state.theta)
-        white = choose(is_own, joint.whitened(shared, state), white)
-        state = joint.coloured(shared, white)
-        error = surrogate.error(surrogate.smooth(state), state.noise, state.theta).sum()
-        return white, (state, joint.log_evidence(shared) + error)
-
-    # A loop, so that this is compiled once.
-    both = jax.tree.map(lambda *parts: jnp.stack(parts), own, other)
-    blank = (
-        jnp.zeros(1 + design.areas + design.weeks),
-        own.paths.reshape(design.groups, -1),
-        own.noise,
+def _offer(surrogate: Surrogate, state: State, own: Array, other: Array) -> tuple[State, Array]:
+    """The state at another power, its effects the same white noise, and its gain in log density."""
+    joint = Joint(surrogate, state)
+    here, there = (joint.shared(state.theta, power) for power in (own, other))
+    moved = joint.coloured(there, joint.whitened(here, state))
+    old, new = (
+        joint.log_evidence_without_shared()
+        + surrogate.error(surrogate.smooth(each), each.noise, each.theta).sum()
+        for each in (state, moved)
     )
-    _, (states, densities) = jax.lax.scan(weigh, blank, (both, jnp.array([True, False])))
-    return jax.tree.map(lambda part: part[1], states), densities[1] - densities[0]
-
-
-def _of_noise(design: Design) -> np.ndarray:
-    return design.mask("interaction", "dispersion") > 0
+    return moved, there.log_density - here.log_density + other * new - own * old
 
 
 def _lowest(by_rung: Any) -> Any:
