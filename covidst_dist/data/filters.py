@@ -74,11 +74,11 @@ def _meets(table: Table, name: str, condition: Condition) -> Array:
 def _holds(table: Table, name: str, values: Collection[str]) -> Array:
     codes, texts = table.coded(name)
     found = np.zeros(len(codes), bool)
-    # Other cells go by their text, since the codes 1.1 and 1.10 differ.
+    # Only a whole number is sought by its value, since the codes 1.1 and 1.100 differ.
     is_unclear = np.fromiter(map(is_ambiguous, texts), bool, len(texts))[codes]
     for value in values:
         rows = matching(texts, [value])[codes]
-        if is_unclear.any():
+        if is_unclear.any() and value.lstrip("-").isdigit():
             rows |= is_unclear & is_marked(table, name, value)
         if not rows.any():
             table.note(f"`where` finds no '{value}' in '{name}', among {listed(texts)}.")

@@ -100,6 +100,12 @@ def test_a_thousand_is_not_suppressed_filtered_or_labelled_as_one():
         assert list(build(counts=chosen, decimal=".").areas) == [areas]
 
 
+def test_a_code_with_a_point_is_filtered_by_its_text():
+    counts = one_period("ABC", code=["1.1", "1.10", "1.100"])
+    for area, code in zip("ABC", counts["code"], strict=True):
+        assert list(build(counts={"path": counts, "where": {"code": code}}).areas) == [area]
+
+
 def test_counts_are_whole_so_their_commas_group_thousands():
     assert build(counts=one_period("AB", ["1,980", "35"], 9999)).grid("count")[0] == 1980
     assert "decimal mark" in refusal(counts=one_period("AB", ["1,980", "35,000"]))
