@@ -20,7 +20,11 @@ def as_html(results: Results) -> str:
     if isinstance(results, ForecastResults):
         shown += results.forecast_scores.to_html(index=False, float_format=_SCORE, na_rep="")
     else:
-        table = results.comparison.filter(_COLUMNS).dropna(axis=1, how="all").head(MOST_CELLS)
+        table = results.comparison.filter(_COLUMNS).head(MOST_CELLS)
+        # A failed fit's scores can look the best.
+        table.loc[table["status"] == "failed", table.select_dtypes("float").columns] = None
+        table["rank"] = table["rank"].astype("string").fillna("")
+        table = table.dropna(axis=1, how="all")
         shown += table.to_html(index=False, float_format="{:,.1f}".format, na_rep="")
     # While cells are pending, a stored page may be behind them.
     page = None if results.pending else results.store.files.read(REPORT)

@@ -94,6 +94,9 @@ def test_a_cell_whose_fit_failed_ends_without_its_refits(tmp_path, monkeypatch):
         results = covidst_dist.run(sweep, tmp_path, quiet=True)
         assert (results.failed, results.best) == ({"space=iid": "Planted."}, "space=none")
         assert not results.pending
+    shown, scores = results._repr_html_().partition("<iframe")[0], results.comparison["ls"]
+    assert [f"{score:.1f}" in shown for score in scores] == [True, False]
+    assert "NA" not in shown
     assert computed == [("iid", False), ("none", False), ("none", True), ("none", True)]
 
 
