@@ -85,7 +85,7 @@ class ForecastResults(Results):
         """The areas from the worst, by the latest forecast of the `best` forecaster."""
         own = self.forecasts[self.forecasts["forecaster"] == self.best]
         panel = self.panel
-        names = panel.grid("name")[:, 0] if "name" in panel.columns else panel.areas.to_numpy()
+        names = panel.names if "name" in panel.columns else panel.areas.to_numpy()
         return tables.ranking(own[own["origin"] == own["origin"].max()], self.history, names)
 
     @cached_property

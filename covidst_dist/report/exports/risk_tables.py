@@ -29,7 +29,7 @@ def by_area(panel: Panel, fit: Fit | None) -> pd.DataFrame:
     """Each area's id and name; with a fit, its risk, which for weekly data is the average."""
     table = pd.DataFrame({"area": panel.areas})
     if "name" in panel.columns:
-        table["name"] = panel.grid("name")[:, 0]
+        table["name"] = panel.names
     if fit is None:
         return table
     if panel.shape[1] == 1:
