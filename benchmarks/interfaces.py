@@ -49,7 +49,7 @@ FEATURES = [
     _model("DBSC", (60, 1), (5_000, 1), space="bym2", dbsc_order=2),
     _model("Type I", (40, 12), (1_000, 52), **WEEKLY, interaction="I"),
     _model("Type IV", (40, 12), (200, 52), **WEEKLY, interaction="IV"),
-    _model("Matérn x AR1", (40, 4), (200, 4), time="ar1", interaction="matern_ar1"),
+    _model("Matérn x AR1", (40, 12), (300, 40), time="ar1", interaction="matern_ar1"),
     _model("Negative binomial", (40, 12), (1_000, 52), **WEEKLY, likelihood="negative_binomial"),
     _model(
         "Beta-binomial",

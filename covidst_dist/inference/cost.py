@@ -57,6 +57,8 @@ class Job(NamedTuple):
         seconds = {"sparse": self.seconds("sparse")}
         if self.model.interaction == "IV" and self.areas * self.weeks >= _FEWEST_BLOCK_CELLS:
             seconds["block"] = self.seconds("block") / (10 if on_gpu else 1)
+        if self.model.has_weekly_mesh:
+            seconds["kalman"] = self.seconds("kalman")
         if self.model.interaction not in ("none", "I"):
             seconds = {
                 name: s for name, s in seconds.items() if self.memory(name) < _MOST_EXACT_BYTES
@@ -68,6 +70,9 @@ class Job(NamedTuple):
         areas, weeks, cells = self.areas, self.weeks, self.areas * self.weeks
         if solver == "block":
             return 1e-3 + (weeks * self._span**2 + 3) * (2.5e-10 * areas**3 + 2e-8 * areas**2)
+        if solver == "kalman":
+            of_weeks = 2.5e-10 * cells * (areas + self._border) ** 2
+            return of_weeks + self.nodes * (2e-6 * weeks + 2e-7 * areas + 2e-10 * areas**2)
         if solver == "matrix_free":
             return 0.3 + 1.5e-6 * draws_for(cells) * max(cells, self._grid_nodes)
         of_factor = 3e-10 * self._factor_entries**2 / (cells + self._grid_nodes + self.nodes)
@@ -76,6 +81,11 @@ class Job(NamedTuple):
     def memory(self, solver: str) -> float:
         if solver == "block":
             return _JAX_BYTES + (80 * self._span * self.weeks + 400) * self.areas**2
+        if solver == "kalman":
+            return (
+                self.areas * self.weeks * (24 * self.areas + 80 * self._border)
+                + 3000 * self._grid_nodes
+            )
         if solver == "matrix_free":
             # With room for the draws of 16 threads.
             return _JAX_BYTES + 2300 * max(self.areas * self.weeks, self._grid_nodes)
@@ -84,6 +94,14 @@ class Job(NamedTuple):
     @property
     def _span(self) -> int:
         return 2 if "rw2" in self.model.time else 1
+
+    @property
+    def _border(self) -> float:
+        """The effects beside the interaction."""
+        space = self.model.space
+        fields = (space != "none") + space.startswith("bym")
+        in_space = self.nodes if space == "matern" else fields * self.areas
+        return in_space + len(self.model.time) * self.weeks + len(self.model.covariates) + 1
 
     @property
     def _grid_nodes(self) -> float:

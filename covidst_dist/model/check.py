@@ -29,9 +29,10 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
         raise InputError(
             f"`solver: dense` takes at most {_MOST_DENSE_VARIABLES:,} effects. Use `solver: auto`."
         )
-    if model.solver == "block" and areas > _MOST_BLOCK_AREAS:
+    if model.solver in ("block", "kalman") and areas > _MOST_BLOCK_AREAS:
         raise InputError(
-            f"`solver: block` takes at most {_MOST_BLOCK_AREAS:,} areas. Use `solver: auto`."
+            f"`solver: {model.solver}` takes at most {_MOST_BLOCK_AREAS:,} areas. "
+            "Use `solver: auto`."
         )
     if model.solver == "block" and not model.time and model.interaction == "none":
         raise InputError(
@@ -39,6 +40,8 @@ def check(model: Model, panel: Panel) -> tuple[Observations, Regression]:
         )
     if model.solver == "block" and model.interaction == "matern_ar1":
         raise InputError("`solver: block` cannot take `matern_ar1`. Use `solver: auto`.")
+    if model.solver == "kalman" and model.interaction != "matern_ar1":
+        raise InputError("`solver: kalman` needs `interaction: matern_ar1`. Use `solver: auto`.")
     if model.solver == "matrix_free" and model.interaction in ("none", "I"):
         raise InputError(
             "`solver: matrix_free` needs a structured `interaction`. Use `solver: auto`."

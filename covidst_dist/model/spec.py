@@ -13,7 +13,7 @@ from covidst_dist.model.terms.interaction import INTERACTIONS
 
 BASELINES = ("ols", "gwr")
 ENGINES = ("auto", "nuts", *BASELINES)
-SOLVERS = ("auto", "dense", "sparse", "block", "matrix_free")
+SOLVERS = ("auto", "dense", "sparse", "block", "kalman", "matrix_free")
 _HIGHEST_ORDER = 30
 _MOST_GROUPS = 50
 _RESPONSE = ("count", "count_lower", "count_upper")

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,18 @@ from scipy import sparse
 from covidst_dist.core.arrays import Array
 from covidst_dist.model.covariates import Regression
 from covidst_dist.model.field import Field
+
+
+class Split(NamedTuple):
+    """A latent vector as one of its fields and the rest."""
+
+    field: Field
+    rest: "LatentVector"
+    #: The places of each in the whole vector.
+    span: slice
+    others: Array
+    #: Which pieces are the field's.
+    pieces: Array
 
 
 class LatentVector:
@@ -63,6 +76,13 @@ class LatentVector:
     def _transposed_design(self) -> sparse.csc_array:
         """Kept, since on a small map transposing takes longer than the product."""
         return self.field_design.T
+
+    def split_off(self, term: str) -> Split:
+        """For a term of one field."""
+        field, (span,) = self.last_fields[term], self.terms[term]
+        rest = LatentVector([f for f in self.fields if f is not field], self.regression, self.shape)
+        pieces = self.field_of_piece == self.spans.index(span)
+        return Split(field, rest, span, np.delete(np.arange(self.size), span), pieces)
 
     def predictor(self, latent: Array) -> Array:
         """A x, for a vector or for each column of a matrix."""

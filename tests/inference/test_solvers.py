@@ -89,10 +89,18 @@ def test_with_a_cluster_term(space, interaction, solver):
     assert_equals_dense(model, blank_panel(SPLIT_MAP, 4), solver, 4, clusters)
 
 
+@pytest.mark.parametrize("solver", ["sparse", "kalman"])
 @pytest.mark.parametrize(("space", "time"), [("none", "none"), ("matern", "rw1"), ("bym2", "ar1")])
-def test_a_matern_field_over_weeks(space, time):
-    model = Model(covariates=["z"], space=space, time=time, interaction="matern_ar1", mesh=COARSE)
-    assert_equals_dense(model, blank_panel(SPLIT_MAP, 4), "sparse", seed=5)
+@pytest.mark.parametrize(
+    ("graph", "weeks", "cutoff"), [(SPLIT_MAP, 4, 1), (lattice(9), 3, 30)], ids=["own", "shared"]
+)
+def test_a_matern_field_over_weeks(graph, weeks, cutoff, space, time, solver):
+    """Each area has its own node, or many share a few."""
+    mesh, panel = COARSE | {"cutoff": cutoff}, blank_panel(graph, weeks)
+    count = panel.grid("count").copy()
+    count[[1, 5]] = count[:, 1] = np.nan
+    model = Model(covariates=["z"], space=space, time=time, interaction="matern_ar1", mesh=mesh)
+    assert_equals_dense(model, with_columns(panel, count=count), solver, seed=5)
 
 
 @given(
@@ -115,6 +123,7 @@ def test_the_sparse_solver_on_any_graph(pairs, terms, weeks, seed):
         (12, 30, "II", "sparse"),
         (4, 6, "IV", "sparse"),
         (50, 2, "IV", "sparse"),
+        (12, 30, "matern_ar1", "kalman"),
     ],
 )
 def test_the_choice_follows_structure_and_size(side, weeks, interaction, expected):

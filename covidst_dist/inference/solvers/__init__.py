@@ -11,6 +11,7 @@ _SOLVERS = {
     "dense": "DenseSolver",
     "sparse": "SparseSolver",
     "block": "BlockSolver",
+    "kalman": "KalmanSolver",
     "matrix_free": "MatrixFreeSolver",
 }
 

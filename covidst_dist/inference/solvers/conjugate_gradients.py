@@ -29,11 +29,9 @@ class Parts:
 
     def __init__(self, latent: LatentVector) -> None:
         areas, weeks = latent.shape
-        self.field, (self.span,) = latent.last_fields["interaction"], latent.terms["interaction"]
-        others = [field for field in latent.fields if field is not self.field]
-        self.rest = rest = LatentVector(others, latent.regression, latent.shape)
-        self.in_rest = np.delete(np.arange(latent.size), self.span)
-        self.own_pieces = latent.field_of_piece == latent.spans.index(self.span)
+        split = latent.split_off("interaction")
+        self.field, self.rest, self.span, self.in_rest, self.own_pieces = split
+        rest, others = split.rest, split.rest.fields
         self.places = self.field.size // weeks
         self.to_areas = sparse.eye_array(areas, format="csr")
         if self.field.loadings:

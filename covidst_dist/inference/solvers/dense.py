@@ -5,7 +5,7 @@ from scipy.linalg import null_space
 
 from covidst_dist.core.arrays import Array
 from covidst_dist.inference.solvers.base import Variances
-from covidst_dist.model.latent import LatentModel
+from covidst_dist.model.vector import LatentVector
 
 
 class DenseSolver:
@@ -13,7 +13,7 @@ class DenseSolver:
     device = "cpu"
     draws = 0
 
-    def __init__(self, latent: LatentModel) -> None:
+    def __init__(self, latent: LatentVector) -> None:
         self.latent = latent
         sums = latent.zero_sums.toarray()
         #: An orthonormal basis of the latent vectors whose zero sums hold.
@@ -22,24 +22,27 @@ class DenseSolver:
         self.root = latent.root @ self.basis
         self.effects = np.concatenate(list(latent.effects(self.basis).values()))
 
-    def factorise(self, weights: Array, site_precision: Array) -> "DenseFactor":
+    def precision(self, weights: Array, site_precision: Array) -> Array:
         prior = self.root.T * weights[self.latent.piece_of_row] @ self.root
-        return DenseFactor(self, prior + self.design.T * site_precision @ self.design)
+        return prior + self.design.T * site_precision @ self.design
+
+    def factorise(self, weights: Array, site_precision: Array) -> "DenseFactor":
+        return DenseFactor(self, self.precision(weights, site_precision))
 
 
 class DenseFactor:
     def __init__(self, solver: DenseSolver, precision: Array) -> None:
         self._solver = solver
-        self._covariance = np.linalg.inv(precision)
+        self.covariance = np.linalg.inv(precision)
         self.log_det = float(np.linalg.slogdet(precision)[1])
 
     def solve(self, right: Array) -> Array:
-        return self._solver.basis @ (self._covariance @ (self._solver.basis.T @ right))
+        return self._solver.basis @ (self.covariance @ (self._solver.basis.T @ right))
 
     def variances(self) -> Variances:
         solver = self._solver
         predictor, rows, effects = (
-            (rows @ self._covariance * rows).sum(axis=1)
+            (rows @ self.covariance * rows).sum(axis=1)
             for rows in (solver.design, solver.root, solver.effects)
         )
         return Variances(predictor, np.bincount(solver.latent.piece_of_row, rows), effects)
