@@ -1,4 +1,4 @@
-# The grid of Ma et al. (2022), 4 to 13 groups by lag 1 and 2, beside simpler rivals: one or two groups with
+# The grid of Ma et al. (2022), 4 to 13 groups by lag 1 and 2, beside the simpler rival: one group with
 # noise in each area and week. COVIDST_DATA names the folder that holds us_states/.
 title: Delta cases in the United States, by number of groups and lag
 data:
@@ -22,7 +22,7 @@ model:
 grid:
   - coefficient_clusters: [4, 5, 6, 7, 8, 9, 10, 11, 12, 13]
     lag: [1, 2]
-  - coefficient_clusters: [1, 2]
+  - coefficient_clusters: [1]
     interaction: [I]
     lag: [1, 2]
 # A thinned count shares its noise with the rest of its cell, so only whole cells expose overfitting.

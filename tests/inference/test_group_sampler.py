@@ -174,16 +174,17 @@ def test_it_passes_simulation_based_calibration_at_large_counts():
 
 def test_ladders_go_on_until_their_run_suffices_and_resume_to_the_same_draws(monkeypatch):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(convergence, "is_usable", lambda measures: True)
     panel = with_columns(blank_panel(path(AREAS), WEEKS), count=np.full((AREAS, WEEKS), 8.0))
     latent, saved = GroupedModel(replace(WHOLE, draws=100), panel), {}
 
-    def at_third_asking():
-        answers = iter([False, False, True])
+    def at_fourth_asking():
+        answers = iter([False, False, False, True])
         return lambda measures: next(answers)
 
-    whole, diagnostics = sample(latent, 0, saved, at_third_asking())
+    whole, diagnostics = sample(latent, 0, saved, at_fourth_asking())
     assert (diagnostics["rungs"], diagnostics["draws"]) == (RUNGS, 4 * 200)
-    resumed, _ = sample(latent, 0, dict(list(saved.items())[:-2]), at_third_asking())
+    resumed, _ = sample(latent, 0, dict(list(saved.items())[:-2]), at_fourth_asking())
     assert np.array_equal(whole.draws.predictor, resumed.draws.predictor)
 
 

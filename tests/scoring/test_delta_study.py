@@ -12,7 +12,7 @@ CONFIGS = Path(__file__).resolve().parents[2] / "configs"
 
 
 @needs_data
-@pytest.mark.parametrize(("name", "cells"), [("", 24), ("_variants", 7), ("_priors", 3)])
+@pytest.mark.parametrize(("name", "cells"), [("", 22), ("_variants", 7), ("_priors", 3)])
 def test_the_sweeps_hold_out_cells_and_standardise_each_split_within_weeks(
     name, cells, monkeypatch
 ):

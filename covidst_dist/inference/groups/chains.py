@@ -11,7 +11,6 @@ import numpy as np
 from covidst_dist.core.arrays import Array
 from covidst_dist.core.threads import in_threads
 from covidst_dist.inference.checkpoint import Checkpoint, Journal
-from covidst_dist.inference.from_draws import evenly
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sweep import Chain, Record, Stage, cavities, sweep
 from covidst_dist.inference.groups.tempering import Ladder, Mapper, sweep_ladder
@@ -28,15 +27,6 @@ class Run(NamedTuple):
     draws: Record
     #: At the end of some stretches: theta, and the cavities' means and variances given the state.
     cavities: tuple[Array, Array, Array]
-
-    def followed_by(self, later: "Run") -> "Run":
-        """Both as one, thinned evenly. They must be of as many sweeps."""
-
-        def joined(*parts: Array) -> Array:
-            halves = [part[:, evenly(part.shape[1], _MOST_KEPT // 2)] for part in parts]
-            return np.concatenate(halves, axis=1)
-
-        return Run(later.chains, *jax.tree.map(joined, self[1:], later[1:]))
 
 
 def _stretch(each: Mapper, design: Design, data: Data, walker: Any, stages: Stage) -> Any:

@@ -23,8 +23,8 @@ CHAINS = 4
 _WARM_UP_SHARE = 0.3
 #: Rounds of annealing: at most, and while no second chain has matched the best.
 _MOST_ROUNDS, _LONELY_ROUNDS = 8, 3
-#: How often a run of ladders may double its length.
-_DOUBLINGS = 3
+#: In units of `draws`. Each run of the ladders replaces the one before, which was its warm-up.
+_LADDER_RUNS = 1, 1, 2, 4
 
 Measures = dict[str, float]
 
@@ -105,15 +105,13 @@ def _tempered(
 ) -> tuple[Run, Measures]:
     """The ladders share nothing, so their agreement means what that of plain chains does."""
     run = runner.run(ladders, tuning(_warm_up(sweeps)), keep=False)
-    run = runner.run(run.chains, settled(sweeps))
-    measures = convergence.measures(run.draws)
-    for done in range(_DOUBLINGS):
-        # The estimate is rough, so half of what is needed counts as on course.
-        is_on_course = measures["ess"] * 2 ** (_DOUBLINGS - done) >= convergence.LEAST_ESS / 2
-        if suffices(measures) or not is_on_course:
-            break
-        run = run.followed_by(runner.run(run.chains, settled(sweeps * 2**done)))
+    for attempt, length in enumerate(_LADDER_RUNS):
+        run = runner.run(run.chains, settled(length * sweeps))
         measures = convergence.measures(run.draws)
+        # A ladder that starts in a minor mode can take the whole first run to leave it.
+        is_meeting = attempt == 0 and measures["partition_gap"] < 1
+        if suffices(measures) or not (is_meeting or convergence.is_usable(measures)):
+            break
     return run, measures
 
 
