@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from covidst_dist.core.arrays import Array
-from covidst_dist.core.errors import listed
+from covidst_dist.core.errors import counted, listed
 from covidst_dist.core.fit import Status, Verdict
 from covidst_dist.core.posterior import Posterior
 from covidst_dist.model.latent import LatentModel
@@ -120,11 +120,9 @@ def _for_unlike_groups(posterior: Posterior) -> str:
     measures, fewer = posterior.diagnostics, "lower `coefficient_clusters`"
     if measures["partition_gap"] == 0:
         return "Raise `draws`, or simplify the model."
-    finding = "Each start found other groups, so do not report these"
-    if measures["rungs"] > 1:
-        finding += ": the counts do not single out one grouping of this many"
-    else:
-        finding += f": the best four differ by {measures['search_gap']:,.0f} in log score"
+    finding = "Different starts found different groups, so report none of them"
+    if measures["rungs"] == 1:
+        finding += f" (the best four differ by {measures['search_gap']:,.0f} in log score)"
     if "interaction_sd" in posterior.hyperparameters:
         return f"{finding}. Raise `draws`, or {fewer}."
     return (
@@ -216,8 +214,8 @@ def _effects(latent: LatentModel, posterior: Posterior) -> Problems:
         yield (
             "warning",
             (
-                f"The risk in {unknown:,} cells is all but unknown (log sd above 5), as no "
-                "counts are near them. `rw2` and `leroux` extrapolate the most."
+                f"The risk in {counted(unknown, 'cell')} is all but unknown (log sd above 5), as "
+                "no counts are near them. `rw2` and `leroux` extrapolate the most."
             ),
         )
 
