@@ -14,7 +14,7 @@ from covidst_dist.core.arrays import Array
 from covidst_dist.core.errors import FitError
 from covidst_dist.core.posterior import Cavities
 from covidst_dist.core.threads import side_by_side
-from covidst_dist.inference.gradient import STEP, prior_terms_and_slopes
+from covidst_dist.inference.gradient import prior_terms_and_slopes
 from covidst_dist.inference.quadrature import over_batches, tilt
 from covidst_dist.inference.solvers.base import Factor, Solver, Variances
 from covidst_dist.inference.solvers.pieces import Pieces
@@ -27,6 +27,8 @@ _MOST_SWEEPS = 60
 #: A site is at most this many times as precise as its cavity, which rounding would otherwise swamp.
 #: The cell's own marginal still comes from its exact likelihood.
 _SHARPEST = 1e5
+#: Of a one-sided difference, which moves the mode of the log spread by half of it.
+_SPREAD_STEP = 1e-5
 
 
 class Point(NamedTuple):
@@ -215,10 +217,8 @@ class Propagation:
             tilted = tilt(batch, cavities[0, batch.rows], cavities[1, batch.rows], spread)
             score = np.zeros(len(batch.y))
             if spread:
-                up, down = (
-                    batch.log_density(tilted.eta, spread * np.exp(h)) for h in (STEP, -STEP)
-                )
-                score = tilted.expect(up - down) / (2 * STEP)
+                wider = batch.log_density(tilted.eta, spread * np.exp(_SPREAD_STEP))
+                score = tilted.expect(wider - tilted.log_likelihood) / _SPREAD_STEP
             return np.array([*tilted.moments(), tilted.log_evidence, score])
 
         return np.hstack(list(over_batches(of_batch, self._batches)))
