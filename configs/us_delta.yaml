@@ -25,6 +25,4 @@ grid:
   - coefficient_clusters: [1]
     interaction: [I]
     lag: [1, 2]
-# A thinned count shares its noise with the rest of its cell, so only whole cells expose overfitting.
-held_out: cells
 analyses: [coefficient_clusters]

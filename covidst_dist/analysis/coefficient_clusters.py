@@ -22,9 +22,11 @@ class CoefficientClusters(CellRequest):
 
     def chosen(self, study: Study) -> list[str]:
         grouped = self._grouped(study.cells)
-        if self.cells is None:
-            return [shown_first(grouped)]
-        return list(dict.fromkeys(self.matches(each, grouped)[0] for each in self.cells))
+        if self.cells is not None:
+            return list(dict.fromkeys(self.matches(each, grouped)[0] for each in self.cells))
+        converged = [cell for cell in grouped if study.fits[cell].diagnostics["converged"]]
+        shown = [cell for cell in converged if cell in study.ranking] or converged
+        return [shown_first(self._grouped({cell: grouped[cell] for cell in shown}))]
 
     def run(self, study: Study) -> Tables:
         found = {cell: group_tables(study.fits[cell]) for cell in self.chosen(study)}
@@ -40,7 +42,7 @@ class CoefficientClusters(CellRequest):
             return grouped
         raise InputError(
             "The analysis 'coefficient_clusters' needs a cell with `coefficient_clusters` whose "
-            "fit did not fail. Add one to the grid, or remove the analysis."
+            "chains converged. Add one to the grid, or remove the analysis."
         )
 
 

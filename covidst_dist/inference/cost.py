@@ -72,6 +72,7 @@ class Job(NamedTuple):
             return 1e-3 + (weeks * self._span**2 + 3) * (2.5e-10 * areas**3 + 2e-8 * areas**2)
         if solver == "kalman":
             of_weeks = 2.5e-10 * cells * (areas + self._border) ** 2
+            of_weeks += 7e-10 * self._border**3
             return of_weeks + self.nodes * (2e-6 * weeks + 2e-7 * areas + 2e-10 * areas**2)
         if solver == "matrix_free":
             return 0.3 + 1.5e-6 * draws_for(cells) * max(cells, self._grid_nodes)
@@ -84,6 +85,7 @@ class Job(NamedTuple):
         if solver == "kalman":
             return (
                 self.areas * self.weeks * (24 * self.areas + 80 * self._border)
+                + 140 * self._border**2
                 + 3000 * self._grid_nodes
             )
         if solver == "matrix_free":

@@ -76,13 +76,15 @@ def make_splits(
     folds: int = 5,
     size: int | None = None,
 ) -> list[Split]:
-    """With `auto`, thinning where it is valid and otherwise cells."""
+    """With `auto`, thinning where it is valid and no model has groups, and otherwise cells."""
     areas, weeks = panel.shape
     observed = panel.is_observed
     can_thin = all(model.likelihood == "poisson" and not model.is_baseline for model in models)
     can_thin &= not (observed & np.isnan(panel.grid("count"))).any()
     if scheme == "auto":
-        scheme = "thinning" if can_thin else "cells"
+        # A thinned count shares its noise with the rest of its cell, which groups can learn.
+        has_groups = any(model.coefficient_clusters for model in models)
+        scheme = "thinning" if can_thin and not has_groups else "cells"
     if scheme not in SCHEMES:
         raise unknown("held-out scheme", scheme, ["auto", *SCHEMES])
     if scheme == "thinning" and not can_thin:

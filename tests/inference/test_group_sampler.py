@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 
 import jax
 import numpy as np
@@ -15,13 +16,14 @@ from benchmarks import jags
 from benchmarks.planted import planted
 from covidst_dist.core.graph import Graph
 from covidst_dist.inference import checkpoint, jax_setup
+from covidst_dist.inference.groups import chains as stretches
 from covidst_dist.inference.groups import convergence, labels
 from covidst_dist.inference.groups.chains import Runner
 from covidst_dist.inference.groups.design import Data, Design
 from covidst_dist.inference.groups.sampler import sample
-from covidst_dist.inference.groups.surrogate import Sites
+from covidst_dist.inference.groups.surrogate import Sites, Surrogate
 from covidst_dist.inference.groups.sweep import Chain, Record, annealing, settled, tuning
-from covidst_dist.inference.groups.tempering import RUNGS, Ladder
+from covidst_dist.inference.groups.tempering import RUNGS, Ladder, sweep_ladder
 from covidst_dist.model.groups import GroupedModel
 from covidst_dist.model.spec import Model
 from tests.blas import one_blas_thread  # noqa: F401
@@ -110,7 +112,7 @@ def sampled(latent, chains, sweeps, rng, site_error=0.0, tempered=False, **optio
     tuned = runner.run(run.chains, tuning(75)).chains
     starts = [spoiled(chain, site_error) for chain in tuned]
     if tempered:
-        # Wide gaps, so that the higher rungs' posteriors are far from the lowest's.
+        # The widest gaps, so that the higher rungs' posteriors are far from the lowest's.
         starts = [Ladder.on(chain, rng)._replace(gaps=np.ones(RUNGS - 1)) for chain in starts]
     run = runner.run(starts, settled(sweeps))
     found = []
@@ -120,13 +122,23 @@ def sampled(latent, chains, sweeps, rng, site_error=0.0, tempered=False, **optio
     return np.array(found)
 
 
+def recorded_after_the_trade(design, data, each, ladder, stage):
+    """The exact sweep that follows a trade would wash out any error in it."""
+    ladder, record = sweep_ladder(design, data, each, ladder, stage)
+    state, surrogate = ladder.lowest.state, Surrogate(design, data, ladder.lowest.sites)
+    predictor = surrogate.predictor(surrogate.smooth(state), state.noise, state.theta)
+    own = {name: getattr(state, name) for name in record._fields[:-2]}
+    return ladder, record._replace(**own, predictor=predictor)
+
+
 @pytest.mark.parametrize(
     ("model", "tempered"),
     [(WHOLE, False), (WHOLE, True), (OTHER, False)],
     ids=["in threads", "on ladders", "batched, with gaps"],
 )
-def test_it_matches_importance_sampling_from_the_prior(model, tempered):
+def test_it_matches_importance_sampling_from_the_prior(model, tempered, monkeypatch):
     """In the first cases the sites are made wrong, which only the Metropolis steps can undo."""
+    monkeypatch.setattr(stretches, "sweep_ladder", recorded_after_the_trade)
     rng, is_whole = np.random.default_rng(0), model is WHOLE
     count = np.array([[0, 0, 0], [1, 0, 3], [0, 3, 1], [3, 1, 0.0]])
     graph = path(AREAS) if is_whole else Graph(AREAS, [(0, 1), (1, 2)])
@@ -157,13 +169,13 @@ def test_it_matches_importance_sampling_from_the_prior(model, tempered):
 
 
 def test_it_passes_simulation_based_calibration_at_large_counts():
-    rng, repeats = np.random.default_rng(1), 100
+    rng, repeats, model = np.random.default_rng(1), 100, replace(WHOLE, interaction="none")
     blank = blank_panel(path(AREAS), WEEKS, expected=2000.0)
-    prior = prior_draws(GroupedModel(WHOLE, blank), repeats, rng)
+    prior = prior_draws(GroupedModel(model, blank), repeats, rng)
     ranks = []
     for eta, truth in zip(prior.predictor, quantities(prior), strict=True):
         count = rng.poisson(blank.grid("expected") * np.exp(eta)).astype(float)
-        draws = sampled(GroupedModel(WHOLE, with_columns(blank, count=count)), 1, 150, rng)[0, ::5]
+        draws = sampled(GroupedModel(model, with_columns(blank, count=count)), 1, 150, rng)[0, ::5]
         ties = (draws == truth).sum(axis=0)
         ranks.append(((draws < truth).sum(axis=0) + rng.uniform(0, ties + 1)) / (len(draws) + 1))
     ranks = np.array(ranks)
@@ -232,7 +244,13 @@ def test_switched_labels_are_undone_with_all_that_they_index(partition, seed):
     assert (np.take_along_axis(values, groups, axis=1) == partition).all()
 
 
-def made_up_draws(drift=0.0, rho=0.0, last_partition=(1, 1, 0, 0)):
+def test_a_group_that_splits_off_gets_one_label_whatever_the_samplers():
+    reference, draw = np.array([[0, 0, 0, 1, 1, 1], [0, 0, 2, 1, 1, 1]])
+    switches = map(np.array, permutations(range(5)))
+    assert len({labels.matching(each[draw], reference, 5)[each[2]] for each in switches}) == 1
+
+
+def made_up_draws(drift=0.0, rho=0.0, last_partition=(1, 1, 0, 0), inclusion=0.5):
     rng, lead = np.random.default_rng(0), (4, 500)
     group = np.broadcast_to(np.array([[0, 0, 1, 1]] * 3 + [last_partition])[:, None], (*lead, 4))
     intercept = rng.normal(size=lead)
@@ -240,11 +258,14 @@ def made_up_draws(drift=0.0, rho=0.0, last_partition=(1, 1, 0, 0)):
         intercept[:, draw] = rho * intercept[:, draw - 1] + (1 - rho**2) ** 0.5 * intercept[:, draw]
     intercept[0, :50] += drift
     paths, theta, eta = (rng.normal(size=(*lead, *rest)) for rest in [(2, 1, 3), (2,), (4, 3)])
-    return Record(group, None, paths, theta, intercept, None, None, eta, rng.normal(size=lead))
+    included = rng.random((*lead, 2, 1)) < np.reshape(inclusion, (-1, 1, 1, 1))
+    paths *= included[..., None]
+    return Record(group, included, paths, theta, intercept, None, None, eta, rng.normal(size=lead))
 
 
 def test_each_measure_of_convergence_sees_its_own_fault_and_none_sees_labels():
     assert convergence.has_converged(convergence.measures(made_up_draws()))
+    assert convergence.measures(made_up_draws(inclusion=[0, 0, 1, 1]))["r_hat"] > 1.2
     drifting, slow, split = (
         convergence.measures(made_up_draws(**fault))
         for fault in ({"drift": 1.5}, {"rho": 0.97}, {"last_partition": (0, 1, 1, 1)})

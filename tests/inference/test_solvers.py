@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from covidst_dist.core.graph import Graph
+from covidst_dist.inference.cost import Job
 from covidst_dist.inference.solvers import solver_for
 from covidst_dist.model.latent import LatentModel
 from covidst_dist.model.spec import Model
@@ -129,3 +130,8 @@ def test_the_sparse_solver_on_any_graph(pairs, terms, weeks, seed):
 def test_the_choice_follows_structure_and_size(side, weeks, interaction, expected):
     model = Model(space="icar", time="rw1", interaction=interaction)
     assert solver_for(LatentModel(model, blank_panel(lattice(side), weeks))).name == expected
+
+
+def test_a_large_mesh_in_space_too_is_no_dense_border():
+    model = Model(space="matern", interaction="matern_ar1")
+    assert Job(model, 16, 6, nodes=2900).solver() == "sparse"

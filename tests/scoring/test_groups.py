@@ -20,7 +20,7 @@ from covidst_dist.model.spec import Model
 from covidst_dist.scoring.evaluate import evaluate
 from covidst_dist.scoring.held_out import score_held_out
 from covidst_dist.scoring.ranking import rank
-from covidst_dist.scoring.splits import Split
+from covidst_dist.scoring.splits import Split, make_splits
 from covidst_dist.sweep.grid import expand
 from covidst_dist.sweep.model_fit import ModelFit
 from covidst_dist.sweep.rolling import last_week_held_out
@@ -73,6 +73,22 @@ def test_the_tables_carry_the_fit(fit):
     assert selection.groupby("group")["areas"].first().sum() == 30
     means = paths.groupby(["group", "covariate"], sort=False)["mean"].mean()
     assert np.allclose(means, selection["mean"]) and len(paths) == 3 * 3 * 8
+
+
+def test_the_tables_are_of_a_ranked_cell_and_never_of_an_unconverged_one(fit):
+    (request,) = parse_analyses(["coefficient_clusters"])
+    doubtful = Fit(fit.dataset.assign_attrs(diagnostics={"converged": False}))
+    one = fit.as_cell(fit.model | {"coefficient_clusters": 1})
+    fits = {"one": one, "doubtful": doubtful, "unranked": fit}
+    assert request.chosen(Study(TRUTH.panel, "one", fits, 0, ranking=["one"])) == ["one"]
+    assert request.chosen(Study(TRUTH.panel, "one", fits, 0)) == ["unranked"]
+    with pytest.raises(InputError, match="chains converged"):
+        request.chosen(Study(TRUTH.panel, "doubtful", {"doubtful": doubtful}, 0))
+
+
+def test_whole_cells_are_held_out_where_a_model_has_groups():
+    for models, scheme in ([Model()], "thinning"), ([Model(), MODEL], "cells"):
+        assert make_splits("auto", models, TRUTH.panel, 0)[0].scheme == scheme
 
 
 def test_held_out_counts_score_as_the_leave_one_out_scores_foretell(fit):

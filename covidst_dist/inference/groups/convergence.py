@@ -25,7 +25,10 @@ def measures(draws: Record) -> dict[str, float]:
     """The worst of each over the quantities that are watched."""
     own = area_coefficients(draws)
     overall = np.dstack([draws.log_likelihood, draws.intercept, draws.theta, own.mean(axis=2)])
-    scores = [normal_scores(part) for part in (overall, _some(own), _some(draws.predictor))]
+    # An excluded effect ranks in the middle of one that spans zero, so selection is watched too.
+    selected = np.take_along_axis(draws.included, draws.group[..., None], axis=-2)
+    parts = overall, *map(_some, (own, selected, draws.predictor))
+    scores = list(map(normal_scores, parts))
     watched = np.dstack(scores)
     return {
         "r_hat": float(split_gelman_rubin(watched).max()),

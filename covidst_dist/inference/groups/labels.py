@@ -28,7 +28,10 @@ def most_typical(partitions: Array) -> Array:
 def matching(partition: Array, reference: Array, groups: int) -> Array:
     """The new label of each old one, such that most areas keep their group in the reference."""
     overlap = np.bincount(partition * groups + reference, minlength=groups**2)
-    return linear_sum_assignment(overlap.reshape(groups, groups), maximize=True)[1]
+    # Ties go by each group's first area, and not by the sampler's own labels.
+    order = np.argsort(np.argmax(np.r_[partition, :groups][:, None] == np.arange(groups), axis=0))
+    matched = linear_sum_assignment(overlap.reshape(groups, groups)[order], maximize=True)[1]
+    return matched[np.argsort(order)]
 
 
 def relabelled(partitions: Array, groups: int, *by_group: Array) -> list[Array]:
