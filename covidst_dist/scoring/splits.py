@@ -80,7 +80,7 @@ def make_splits(
     areas, weeks = panel.shape
     observed = panel.is_observed
     can_thin = all(model.likelihood == "poisson" and not model.is_baseline for model in models)
-    can_thin &= not (observed & np.isnan(panel.grid("count"))).any()
+    can_thin &= not panel.is_suppressed.any()
     if scheme == "auto":
         # A thinned count shares its noise with the rest of its cell, which groups can learn.
         has_groups = any(model.coefficient_clusters for model in models)

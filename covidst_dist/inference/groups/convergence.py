@@ -18,7 +18,7 @@ _MOST_WATCHED = 600
 
 def area_coefficients(draws: Record) -> Array:
     """By draw, area and covariate: the coefficient, averaged over the weeks."""
-    return np.take_along_axis(draws.coefficients.mean(axis=-1), draws.group[..., None], axis=-2)
+    return _by_area(draws, draws.coefficients.mean(axis=-1))
 
 
 def measures(draws: Record) -> dict[str, float]:
@@ -26,8 +26,7 @@ def measures(draws: Record) -> dict[str, float]:
     own = area_coefficients(draws)
     overall = np.dstack([draws.log_likelihood, draws.intercept, draws.theta, own.mean(axis=2)])
     # An excluded effect ranks in the middle of one that spans zero, so selection is watched too.
-    selected = np.take_along_axis(draws.included, draws.group[..., None], axis=-2)
-    parts = overall, *map(_some, (own, selected, draws.predictor))
+    parts = overall, *map(_some, (own, _by_area(draws, draws.included), draws.predictor))
     scores = list(map(normal_scores, parts))
     watched = np.dstack(scores)
     return {
@@ -77,6 +76,10 @@ def geweke(scores: Array) -> Array:
     spectrum = centred.var(axis=(0, 1)) * centred[..., 0].size / sizes
     error = np.sqrt(spectrum * (1 / first.shape[1] + 1 / last.shape[1]))
     return (first.mean(axis=1) - last.mean(axis=1)) / error
+
+
+def _by_area(draws: Record, by_group: Array) -> Array:
+    return np.take_along_axis(by_group, draws.group[..., None], axis=-2)
 
 
 def _some(values: Array) -> Array:
